@@ -1,0 +1,18 @@
+"""One YAML file becomes an Azure HPC site. Importing this package never starts Node."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from hpcctl.errors import HpcctlError
+
+if TYPE_CHECKING:
+    from hpcctl.site.model import Site
+
+__all__ = ["HpcctlError", "load_site"]
+
+
+def load_site(file: str | Path) -> "Site":
+    """Read and check a site file. Findings go to stderr, and an error raises `HpcctlError`."""
+    from hpcctl.site.loader import load
+
+    return load(Path(file)).site

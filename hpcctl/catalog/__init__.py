@@ -1,0 +1,1 @@
+"""What Azure offers and accepts, as data."""

@@ -1,0 +1,56 @@
+"""Typed access to azure.toml."""
+
+import tomllib
+from ipaddress import IPv4Network
+from pathlib import Path
+from typing import NamedTuple
+
+_TABLES = tomllib.loads(Path(__file__).with_name("azure.toml").read_text(encoding="utf-8"))
+
+
+class LustreSku(NamedTuple):
+    step_tib: int
+    default_maximum_tib: int
+
+
+class Cloud(NamedTuple):
+    cli_name: str
+    arm: str
+    login: str
+    graph: str
+
+
+class MarketplaceImage(NamedTuple):
+    publisher: str
+    offer: str
+    sku: str
+    version: str
+
+    @property
+    def accept_command(self) -> str:
+        return (
+            f"az vm image terms accept --publisher {self.publisher} --offer {self.offer} "
+            f"--plan {self.sku}"
+        )
+
+
+REGIONS: list[str] = _TABLES["regions"]
+FORBIDDEN_RANGES = [IPv4Network(text) for text in _TABLES["forbidden_ranges"]]
+BARRED_ADMIN_NAMES: list[str] = _TABLES["barred_admin_names"]
+HPC_CACHE_APPLICATION_ID: str = _TABLES["hpc_cache_application_id"]
+LUSTRE_SKUS = {name: LustreSku(**row) for name, row in _TABLES["lustre_skus"].items()}
+ROLE_IDS: dict[str, str] = _TABLES["roles"]
+CYCLECLOUD_IMAGE = MarketplaceImage(**_TABLES["cyclecloud_image"])
+CLOUDS = {name: Cloud(**row) for name, row in _TABLES["clouds"].items()}
+
+
+def advised_lustre_prefix(capacity_tib: int) -> int:
+    """Microsoft's estimate of the subnet that one file system needs; a floor past its table."""
+    advice: list[list[int]] = _TABLES["lustre_subnet_advice"]
+    return next((prefix for most, prefix in advice if capacity_tib <= most), advice[-1][1])
+
+
+def storage_suffix(region: str) -> str:
+    suffixes: dict[str, str] = _TABLES["storage_suffixes"]
+    found = (suffix for start, suffix in suffixes.items() if region.startswith(start))
+    return next(found, "core.windows.net")

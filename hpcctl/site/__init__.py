@@ -1,0 +1,1 @@
+"""The site file: reading it, checking it, and what follows from it. No network, no Node."""

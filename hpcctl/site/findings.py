@@ -1,0 +1,74 @@
+"""What a check has to say about a site file, and how that is shown."""
+
+import difflib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+KeyPath = tuple[str | int, ...]
+Severity = Literal["error", "warning"]
+
+
+class Position(NamedTuple):
+    line: int
+    column: int
+
+
+@dataclass(frozen=True)
+class Finding:
+    severity: Severity
+    code: str
+    path: KeyPath
+    message: str
+    hint: str
+    position: Position | None = None
+
+    def render(self, file: str) -> str:
+        line, column = self.position or (1, 1)
+        subject = f"{dotted(self.path)}: " if self.path else ""
+        return (
+            f"{file}:{line}:{column}: {self.severity}: {subject}{self.message} [{self.code}]\n"
+            f"  hint: {self.hint}"
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        line, column = self.position or (1, 1)
+        return {
+            "severity": self.severity,
+            "code": self.code,
+            "path": dotted(self.path),
+            "line": line,
+            "column": column,
+            "message": self.message,
+            "hint": self.hint,
+        }
+
+
+class UnreadableError(Exception):
+    """A fault after which nothing more can be said about the file."""
+
+    def __init__(
+        self, code: str, message: str, hint: str, position: Position | None = None
+    ) -> None:
+        super().__init__(message)
+        self.finding = Finding("error", code, (), message, hint, position)
+
+
+def dotted(path: KeyPath) -> str:
+    return ".".join(str(part) for part in path)
+
+
+def starts_with(path: KeyPath, start: KeyPath) -> bool:
+    return path[: len(start)] == start
+
+
+def shown(text: object) -> str:
+    """A value for a message: quoted, and cut short."""
+    whole = str(text)
+    return repr(whole if len(whole) <= 60 else whole[:57] + "...")
+
+
+def nearest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str | None:
+    by_lower_case = {choice.lower(): choice for choice in choices}
+    found = difflib.get_close_matches(word.lower()[:100], by_lower_case, n=1, cutoff=cutoff)
+    return by_lower_case[found[0]] if found else None

@@ -1,0 +1,71 @@
+"""Which traffic each subnet admits. Priorities are fixed, so adding a block renumbers nothing."""
+
+from typing import Literal, NamedTuple
+
+from hpcctl.site.layout import Layout
+
+_ANY = ("*",)
+_VNET = ("VirtualNetwork",)
+_LUSTRE_PORTS = ("988", "1019-1023")
+_BASTION_PORTS = ("8080", "5701")
+
+
+class Flow(NamedTuple):
+    """One security rule. A source or destination is `*`, a service tag or a range."""
+
+    priority: int
+    name: str
+    sources: tuple[str, ...]
+    ports: tuple[str, ...] = _ANY
+    protocol: Literal["Tcp", "*"] = "Tcp"
+    destination: str = "*"
+    direction: Literal["Inbound", "Outbound"] = "Inbound"
+    access: Literal["Allow", "Deny"] = "Allow"
+
+
+def flows(layout: Layout) -> dict[str, list[Flow]]:
+    """By subnet role. A rule whose source subnet is not built is left out."""
+
+    def subnet(role: str) -> tuple[str, ...]:
+        return (str(layout.ranges[role]),) if role in layout.ranges else ()
+
+    # Azure's default rule admits the whole network, so allowing alone restricts nothing.
+    deny_all = Flow(4096, "deny-other-inbound", _ANY, protocol="*", access="Deny")
+    deny_network = deny_all._replace(sources=_VNET)
+    server = subnet("cyclecloud") if layout.site.cyclecloud else ()
+    by_role = {
+        "bastion": [*_bastion_flows(tuple(map(str, layout.allowed_ips))), deny_all],
+        "cyclecloud": [
+            Flow(100, "bastion-to-server", subnet("bastion") if server else (), ("22", "443")),
+            Flow(110, "nodes-to-server", subnet("hpc") if server else (), ("9443", "5672")),
+            deny_all,
+        ],
+        "lustre": [
+            Flow(100, "within-lustre", subnet("lustre"), protocol="*"),
+            Flow(110, "nodes-to-lustre", subnet("hpc"), _LUSTRE_PORTS),
+            Flow(120, "monitor-to-lustre", ("AzureMonitor",), destination="VirtualNetwork"),
+            deny_network,
+        ],
+        "hpc": [
+            Flow(100, "between-nodes", subnet("hpc"), protocol="*"),
+            Flow(110, "bastion-to-nodes", subnet("bastion"), ("22",)),
+            Flow(120, "server-to-nodes", server, ("22",)),
+            Flow(130, "lustre-to-nodes", subnet("lustre"), _LUSTRE_PORTS),
+            deny_network,
+        ],
+    }
+    return {role: [flow for flow in by_role[role] if flow.sources] for role in layout.ranges}
+
+
+def _bastion_flows(allowed_ips: tuple[str, ...]) -> list[Flow]:
+    """Azure refuses a group on this subnet unless it has all eight."""
+    return [
+        Flow(100, "allowed-ips", allowed_ips, ("443",)),
+        Flow(110, "gateway-manager", ("GatewayManager",), ("443",)),
+        Flow(120, "health-probes", ("AzureLoadBalancer",), ("443",)),
+        Flow(130, "between-hosts-in", _VNET, _BASTION_PORTS, "*", "VirtualNetwork"),
+        Flow(200, "to-targets", _ANY, ("22", "3389", "443"), "*", "VirtualNetwork", "Outbound"),
+        Flow(210, "to-azure", _ANY, ("443",), "Tcp", "AzureCloud", "Outbound"),
+        Flow(220, "between-hosts-out", _VNET, _BASTION_PORTS, "*", "VirtualNetwork", "Outbound"),
+        Flow(230, "certificate-checks", _ANY, ("80",), "*", "Internet", "Outbound"),
+    ]

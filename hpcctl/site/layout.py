@@ -1,0 +1,137 @@
+"""What a site file asks for, with every default name and range filled in.
+
+Rules and the stack both read this, so they cannot disagree about what is built.
+"""
+
+import ipaddress
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from ipaddress import IPv4Network
+
+from hpcctl.catalog.azure import CYCLECLOUD_IMAGE, MarketplaceImage
+from hpcctl.site.model import Account, Site
+from hpcctl.site.ranges import ROLES, is_private, plan_ranges
+
+SITE_TAG = "hpcctl-site"
+SUBNET_NAMES = {
+    "bastion": "AzureBastionSubnet",
+    "cyclecloud": "cyclecloud-vm-snet",
+    "lustre": "lustre-snet",
+    "hpc": "hpc-snet",
+}
+
+
+@dataclass(frozen=True)
+class AccountLayout:
+    name: str
+    containers: tuple[str, ...]
+    settings: Account
+
+
+@dataclass(frozen=True)
+class Layout:
+    site: Site
+
+    @property
+    def owner(self) -> str:
+        """The value of `SITE_TAG`. The suffix tells two sites of one name apart."""
+        return "-".join(filter(None, (self.site.name, self.site.suffix)))
+
+    @property
+    def tags(self) -> dict[str, str]:
+        return {SITE_TAG: self.owner, **dict(sorted(self.site.tags.items()))}
+
+    @property
+    def resource_group(self) -> str:
+        return self.site.resource_group or f"rg-{self.site.name}"
+
+    def default_name(self, ending: str) -> str:
+        return f"{self.site.name}-{ending}"
+
+    @property
+    def vnet(self) -> str:
+        return self.site.network.name or self.default_name("vnet")
+
+    @property
+    def bastion(self) -> str | None:
+        block = self.site.bastion
+        return (block.name or self.default_name("bastion")) if block else None
+
+    @property
+    def server(self) -> str | None:
+        block = self.site.cyclecloud
+        return (block.name or self.default_name("cyclecloud")) if block else None
+
+    @property
+    def server_image(self) -> MarketplaceImage:
+        block = self.site.cyclecloud
+        return CYCLECLOUD_IMAGE._replace(version=block.image_version) if block else CYCLECLOUD_IMAGE
+
+    def file_system(self, key: str) -> str:
+        return self.site.lustre[key].name or self.default_name(key)
+
+    def mount(self, key: str) -> str:
+        return self.site.lustre[key].mount or f"/mnt/{key}"
+
+    @property
+    def has_blob_link(self) -> bool:
+        return any(block.blob for block in self.site.lustre.values())
+
+    @cached_property
+    def accounts(self) -> dict[str, AccountLayout]:
+        site, accounts = self.site, {}
+        if site.cyclecloud:
+            accounts["locker"] = self._account("locker", site.storage.locker, ["cyclecloud"])
+        if site.storage.data or self.has_blob_link:
+            links = [block.blob for block in site.lustre.values() if block.blob]
+            linked = [name for link in links for name in (link.container, link.log_container)]
+            accounts["data"] = self._account("data", site.storage.data, linked)
+        return accounts
+
+    def _account(self, key: str, settings: Account | None, needed: list[str]) -> AccountLayout:
+        settings = settings or Account()
+        ending = key + (self.site.suffix or "")
+        start = re.sub("[^a-z0-9]", "", self.site.name.lower())[: max(0, 24 - len(ending))]
+        containers = tuple(sorted({*settings.containers, *needed}))
+        return AccountLayout(settings.name or start + ending, containers, settings)
+
+    @cached_property
+    def subnet_names(self) -> dict[str, str]:
+        """Of the subnets that are built, by role."""
+        site = self.site
+        wanted = {"bastion": site.bastion, "cyclecloud": self.accounts, "lustre": site.lustre}
+        return {
+            role: getattr(site.network.subnets, role).name or SUBNET_NAMES[role]
+            for role in ROLES
+            if wanted.get(role, True)
+        }
+
+    @cached_property
+    def ranges(self) -> dict[str, IPv4Network]:
+        """Of the subnets that are built, by role."""
+        planned = plan_ranges(self.site.network)
+        return {role: planned[role] for role in self.subnet_names if role in planned}
+
+    @cached_property
+    def allowed_ips(self) -> list[IPv4Network]:
+        """Sorted and without overlaps, which Azure refuses within one security rule."""
+        return list(ipaddress.collapse_addresses(self.site.network.allowed_ips))
+
+    @property
+    def storage_ip_rules(self) -> list[str]:
+        """The storage firewall takes only public addresses, and no /31 or /32."""
+        public = [cidr for cidr in self.allowed_ips if not is_private(cidr)]
+        return [str(rule) for cidr in public for rule in (cidr if cidr.prefixlen > 30 else [cidr])]
+
+    @property
+    def resource_providers(self) -> list[str]:
+        wanted = {
+            "Compute": self.site.cyclecloud,
+            "ManagedIdentity": self.site.cyclecloud,
+            "MarketplaceOrdering": self.site.cyclecloud,
+            "Network": True,
+            "Storage": self.accounts,
+            "StorageCache": self.site.lustre,
+        }
+        return [f"Microsoft.{name}" for name, needed in wanted.items() if needed]

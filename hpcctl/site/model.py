@@ -1,0 +1,258 @@
+"""The keys of a site file. Their descriptions become the JSON Schema and the reference page."""
+
+from functools import cache
+from typing import Annotated, Any, Literal, get_args
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from hpcctl.catalog.azure import CYCLECLOUD_IMAGE
+from hpcctl.site.document import Null
+from hpcctl.site.values import (
+    Cidr,
+    Cidrs,
+    Day,
+    ExactText,
+    Guid,
+    LustreSkuName,
+    Names,
+    Region,
+    Switch,
+    Text,
+    TimeOfDay,
+    VmSizeName,
+    WholeNumber,
+    one_of,
+    switch_value,
+)
+
+VERSION = 1
+
+_Replication = Literal["LRS", "ZRS", "GRS", "RAGRS", "GZRS", "RAGZRS"]
+_BastionSku = Literal["Basic", "Standard", "Premium"]
+
+
+class Block(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read_shorthands(cls, data: Any) -> Any:
+        """A key with no value takes its default, and a switch turns an optional block on or off."""
+        if isinstance(data, Null):
+            return {}
+        if not isinstance(data, dict):
+            return data
+        result: dict[str, Any] = {}
+        for key, value in data.items():
+            switch = switch_value(value) if key in optional_blocks(cls) else None
+            if switch is not None:
+                result[key] = {} if switch else None
+            elif not isinstance(value, Null) or key not in cls.model_fields:
+                result[key] = value
+            elif value == "" and key in optional_blocks(cls):
+                result[key] = {}
+        return result
+
+
+def block_in(annotation: Any) -> type[Block] | None:
+    """The block that a field holds, alone or as the values of a map."""
+    options = (annotation, *get_args(annotation))
+    return next((t for t in options if isinstance(t, type) and issubclass(t, Block)), None)
+
+
+@cache
+def optional_blocks(block: type[Block]) -> frozenset[str]:
+    return frozenset(
+        name
+        for name, field in block.model_fields.items()
+        if block_in(field.annotation) and type(None) in get_args(field.annotation)
+    )
+
+
+class Admin(Block):
+    username: Text = Field("azureuser", description="The administrator's account on every VM.")
+    ssh_public_key: Text | None = Field(
+        None, description="One OpenSSH public key: Ed25519, or RSA of 2048 bits or more."
+    )
+    ssh_public_key_file: Text | None = Field(
+        None,
+        description="A file that holds the key instead, relative to the site file.",
+        examples=["~/.ssh/id_ed25519.pub"],
+    )
+
+
+class Subnet(Block):
+    name: Text | None = Field(None, description="The subnet's name.", examples=["hpc-snet"])
+    cidr: Cidr | None = Field(
+        None, description="Default: planned from `address_space`.", examples=["10.0.8.0/24"]
+    )
+
+
+class Subnets(Block):
+    bastion: Subnet = Field(
+        default_factory=Subnet, description="Azure fixes its name: `AzureBastionSubnet`."
+    )
+    cyclecloud: Subnet = Field(
+        default_factory=Subnet,
+        description="`cyclecloud-vm-snet`, for the server and the storage endpoints.",
+    )
+    lustre: Subnet = Field(
+        default_factory=Subnet, description="`lustre-snet`, shared by all file systems."
+    )
+    hpc: Subnet = Field(default_factory=Subnet, description="`hpc-snet`, for the nodes.")
+
+
+class Network(Block):
+    name: Text | None = Field(None, description="Default: `<name>-vnet`.", examples=["hpc-vnet"])
+    address_space: Cidr = Field(
+        description="The network's range. /22 or larger leaves room for every subnet.",
+        examples=["10.0.0.0/16"],
+    )
+    allowed_ips: Cidrs = Field(
+        (),
+        description="Public addresses or ranges that may reach Bastion and the data account.",
+        examples=[["198.51.100.7"]],
+    )
+    outbound: Annotated[Literal["nat"], one_of(["nat"])] = Field(
+        "nat", description="How the server and the nodes reach the internet."
+    )
+    subnets: Subnets = Field(default_factory=Subnets, description="Names and ranges of your own.")
+
+
+class Bastion(Block):
+    name: Text | None = Field(None, description="Default: `<name>-bastion`.", examples=["bastion"])
+    sku: Annotated[_BastionSku, one_of(get_args(_BastionSku))] = Field(
+        "Standard", description="Basic has no tunnel, so it cannot reach the web UI."
+    )
+
+
+class CycleCloud(Block):
+    name: Text | None = Field(
+        None, description="The VM's name. Default: `<name>-cyclecloud`.", examples=["cyclecloud"]
+    )
+    size: VmSizeName = Field("Standard_D4as_v5", description="At least 4 cores and 8 GiB.")
+    accept_terms: Switch = Field(
+        False,
+        description="Lets `hpcctl apply` accept the image's marketplace terms for the subscription.",
+    )
+    image_version: Text = Field(
+        CYCLECLOUD_IMAGE.version, description="Changing it replaces the server and its data."
+    )
+
+
+class Account(Block):
+    name: Text | None = Field(
+        None,
+        description="Unique across Azure. Default: made from `name` and `suffix`.",
+        examples=["hpcdata7f3k2q"],
+    )
+    containers: Names = Field(
+        (),
+        description="Containers besides those that CycleCloud and `blob` links need.",
+        examples=[["results"]],
+    )
+    replication: Annotated[_Replication, one_of(get_args(_Replication))] = Field(
+        "LRS", description="A change between a zonal kind and another replaces the account."
+    )
+    soft_delete_days: Annotated[int, Field(ge=1, le=365), WholeNumber] = Field(
+        14, description="How long deleted blobs and containers can be brought back."
+    )
+
+
+class Storage(Block):
+    locker: Account | None = Field(
+        None, description="CycleCloud's own account. It comes with `cyclecloud`."
+    )
+    data: Account | None = Field(
+        None, description="The account for your data. A `blob` link brings it too."
+    )
+
+
+class Maintenance(Block):
+    day: Day = Field("Saturday", description="The day of the week.")
+    time: TimeOfDay = Field("02:00", description="The start, in UTC.")
+
+
+class BlobLink(Block):
+    container: Text = Field(
+        description="The container of the data account that holds the files.",
+        examples=["datasets"],
+    )
+    log_container: Text = Field("logs", description="Another container, for job logs.")
+    import_prefix: Text = Field("/", description="Which blobs are imported at creation.")
+
+
+class Lustre(Block):
+    name: Text | None = Field(None, description="Default: `<name>-<key>`.", examples=["scratch"])
+    sku: LustreSkuName = Field(
+        description="The last number is MB/s per TiB.", examples=["AMLFS-Durable-Premium-500"]
+    )
+    capacity_tib: Annotated[int, WholeNumber] = Field(
+        description="A multiple of the SKU's step. Changing it replaces the file system.",
+        examples=[48],
+    )
+    zone: Annotated[int, Field(ge=1, le=3), WholeNumber] = Field(
+        description="The availability zone, which the nodes should share.", examples=[1]
+    )
+    mount: Text | None = Field(
+        None, description="Where nodes mount it. Default: `/mnt/<key>`.", examples=["/lustre"]
+    )
+    maintenance: Maintenance = Field(
+        default_factory=Maintenance, description="The weekly 30-minute maintenance window."
+    )
+    blob: BlobLink | None = Field(
+        None, description="A link to blob storage. It can be set only at creation."
+    )
+
+
+class Rbac(Block):
+    propagation_seconds: Annotated[int, Field(ge=0, le=3600), WholeNumber] = Field(
+        300, description="The wait between granting Lustre's roles and creating Lustre."
+    )
+    hpc_cache_object_id: Guid | None = Field(
+        None,
+        description="The object id of the HPC Cache Resource Provider, if you may not look it up.",
+    )
+
+
+class State(Block):
+    resource_group: Text = Field(
+        description="The state account's group; not the site's own.", examples=["rg-tfstate"]
+    )
+    storage_account: Text = Field(description="Unique across Azure.", examples=["tfstate7f3k2q"])
+    container: Text = Field("tfstate", description="It holds the blob `<name>.tfstate`.")
+
+
+class Site(Block):
+    """An hpcctl site file."""
+
+    version: Annotated[Literal[1], WholeNumber] = Field(1, description="The format of this file.")
+    name: Text = Field(
+        description="Starts every default name, and names the state.", examples=["hpc-lab"]
+    )
+    location: Region = Field(description="The Azure region.", examples=["eastus"])
+    subscription: Guid | None = Field(None, description="If set, no other subscription is used.")
+    resource_group: Text | None = Field(
+        None, description="The group to create. Default: `rg-<name>`.", examples=["rg-hpc"]
+    )
+    suffix: Text | None = Field(
+        None, description="Ends every name that must be unique across Azure.", examples=["k3x9q2"]
+    )
+    tags: dict[str, ExactText] = Field(
+        {}, description="Tags for every resource, kept as typed.", examples=[{"env": "lab"}]
+    )
+    admin: Admin = Field(description="Who logs in to the VMs.")
+    state: State | None = Field(
+        None, description="Keeps Terraform's state in a storage account. Default: a local file."
+    )
+    network: Network = Field(description="The virtual network.")
+    bastion: Bastion | None = Field(
+        default_factory=Bastion, description="The way in. It is built unless this is `false`."
+    )
+    cyclecloud: CycleCloud | None = Field(None, description="The CycleCloud server.")
+    storage: Storage = Field(default_factory=Storage, description="The storage accounts.")
+    lustre: dict[str, Lustre] = Field({}, description="Managed Lustre file systems, by name.")
+    rbac: Rbac = Field(default_factory=Rbac, description="Role assignments.")
+    ignore: Names = Field(
+        (), description="Codes of rules to waive.", examples=[["bastion-subnet-size"]]
+    )

@@ -1,0 +1,24 @@
+"""Offline rules, by subject."""
+
+from collections.abc import Collection
+
+from hpcctl.site.findings import Finding, KeyPath, starts_with
+from hpcctl.site.layout import Layout
+from hpcctl.site.model import Site
+from hpcctl.site.rules import admin, lustre, machines, names, network, storage, tags, waivers
+from hpcctl.site.rules.registry import RULES
+
+SUBJECTS = (network, names, admin, machines, storage, lustre, tags, waivers)
+
+
+def check(site: Site, broken: Collection[KeyPath] = ()) -> list[Finding]:
+    """`broken` lists the keys whose values in `site` only stand in for unreadable ones."""
+    layout = Layout(site)
+    findings = []
+    for rule in RULES.values():
+        if rule.waivable and rule.code in site.ignore:
+            continue
+        for path, message, hint, uses in rule.check(layout):
+            if not any(starts_with(key, start) for key in (path, *uses) for start in broken):
+                findings.append(Finding(rule.severity, rule.code, path, message, hint))
+    return findings

@@ -1,0 +1,79 @@
+"""The administrator's name and key. The VM resource that CycleCloud needs checks neither."""
+
+import re
+from collections.abc import Iterator
+
+from hpcctl.catalog.azure import BARRED_ADMIN_NAMES
+from hpcctl.site.findings import KeyPath, shown
+from hpcctl.site.layout import Layout
+from hpcctl.site.rules.registry import Problem, rule
+from hpcctl.site.ssh_key import PRIVATE_KEY, azure_accepts, parse_public_key
+
+_EXAMPLE_KEY = "AAAAC3NzaC1lZDI1NTE5AAAAIB/jZedpStGBcOKYMCyLbX7bksQfp4jg1vT24dReM94N"
+_NEW_KEY = "make a key with `ssh-keygen -t ed25519`, and use the line in its .pub file"
+
+
+def _key(layout: Layout) -> tuple[KeyPath, str]:
+    admin = layout.site.admin
+    field = "ssh_public_key_file" if admin.ssh_public_key_file else "ssh_public_key"
+    return ("admin", field), admin.ssh_public_key or ""
+
+
+@rule()
+def admin_name(layout: Layout) -> Iterator[Problem]:
+    """Azure bars some names, capitals and most punctuation, and the name cannot change later."""
+    name, path = layout.site.admin.username, ("admin", "username")
+    if name.lower() in BARRED_ADMIN_NAMES:
+        yield Problem(path, f"Azure does not allow the name {shown(name)}", "use azureuser")
+    elif not re.fullmatch(r"""(?![$-])[^A-Z\s\\/"\[\]:|<>+=;,?*@#()!]{1,64}(?<!\.)""", name):
+        plain = re.sub("[^a-z0-9]", "", name.lower().partition("@")[0])[:32]
+        yield Problem(
+            path,
+            f"{shown(name)} is not a user name: use up to 64 lower-case letters, digits, _ and -",
+            f"use {plain if plain and plain not in BARRED_ADMIN_NAMES else 'azureuser'}",
+        )
+
+
+@rule(waivable=False)
+def private_key(layout: Layout) -> Iterator[Problem]:
+    """A private key must never reach the generated code, the state or Azure."""
+    path, key = _key(layout)
+    if PRIVATE_KEY.search(key):
+        hint = f"use {layout.site.admin.ssh_public_key_file}.pub"
+        yield Problem(path, "this is a private key", hint)
+
+
+@rule(waivable=False)
+def ssh_key(layout: Layout) -> Iterator[Problem]:
+    """VMs take no password, so they need one whole OpenSSH public key."""
+    path, key = _key(layout)
+    if PRIVATE_KEY.search(key) or parse_public_key(key):
+        return
+    if not key:
+        hint = "add `ssh_public_key_file: ~/.ssh/id_ed25519.pub`"
+        yield Problem(path, "no public key is given", hint, (("admin", "ssh_public_key_file"),))
+    elif "BEGIN" in key:
+        hint = "convert it with `ssh-keygen -i -f FILE`, adding `-m PKCS8` for a PEM file"
+        yield Problem(path, "this key is not in the OpenSSH format", hint)
+    elif key.endswith(".pub") and " " not in key:
+        yield Problem(path, "this is a path and not a key", f"use `ssh_public_key_file: {key}`")
+    else:
+        hint = "copy the whole single line of the .pub file, from `ssh-ed25519` or `ssh-rsa` on"
+        yield Problem(path, "this is not one whole OpenSSH public key", hint)
+
+
+@rule()
+def ssh_key_type(layout: Layout) -> Iterator[Problem]:
+    """Azure takes Ed25519 keys, and RSA keys of 2048 bits or more."""
+    path, text = _key(layout)
+    if (key := parse_public_key(text)) and not azure_accepts(key):
+        kind = f"{key.bits}-bit RSA" if key.kind == "ssh-rsa" else shown(key.kind)
+        yield Problem(path, f"Azure does not accept {kind} keys", _NEW_KEY)
+
+
+@rule("warning")
+def example_key(layout: Layout) -> Iterator[Problem]:
+    """You do not hold the private half of the examples' key."""
+    path, key = _key(layout)
+    if _EXAMPLE_KEY in key:
+        yield Problem(path, "this is the examples' key, so you could not log in", _NEW_KEY)

@@ -1,0 +1,133 @@
+"""Managed Lustre."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+
+from hpcctl.catalog.azure import LUSTRE_SKUS, advised_lustre_prefix
+from hpcctl.site.findings import dotted, shown
+from hpcctl.site.layout import Layout
+from hpcctl.site.ranges import RESERVED_ADDRESSES
+from hpcctl.site.rules.names import repeats
+from hpcctl.site.rules.network import SPACE, cidr_path, free_range_hint
+from hpcctl.site.rules.registry import Problem, rule
+
+_SYSTEM_FOLDERS = "/bin /boot /dev /etc /lib /mnt /opt /proc /root /run /sbin /sys /usr /var"
+
+
+@rule()
+def lustre_capacity(layout: Layout) -> Iterator[Problem]:
+    """Each SKU grows in steps of its minimum size."""
+    for key, block in layout.site.lustre.items():
+        step, size = LUSTRE_SKUS[block.sku].step_tib, block.capacity_tib
+        if size < step or size % step:
+            below = size // step * step
+            yield Problem(
+                ("lustre", key, "capacity_tib"),
+                f"{size} TiB is not a size of {block.sku}, which comes in steps of {step}",
+                f"use {below} or {below + step}" if below > 0 else f"use {step}",
+                (("lustre", key, "sku"),),
+            )
+
+
+@rule("warning")
+def lustre_ceiling(layout: Layout) -> Iterator[Problem]:
+    """A subscription needs a support ticket to go above the SKU's default maximum."""
+    for key, block in layout.site.lustre.items():
+        if block.capacity_tib > (most := LUSTRE_SKUS[block.sku].default_maximum_tib):
+            yield Problem(
+                ("lustre", key, "capacity_tib"),
+                f"{block.capacity_tib} TiB is above the default maximum of {block.sku}",
+                f"use {most}, or have Azure support raise the limit first",
+                (("lustre", key, "sku"),),
+            )
+
+
+def _subnet_problem(layout: Layout, message: str) -> Problem:
+    sizes = tuple(("lustre", key, "capacity_tib") for key in layout.site.lustre)
+    prefix = max(8, 32 - (_advised_addresses(layout) - 1).bit_length())
+    hint = free_range_hint(layout, "lustre", prefix)
+    return Problem(cidr_path("lustre"), message, hint, (SPACE, *sizes))
+
+
+def _advised_addresses(layout: Layout) -> int:
+    blocks = layout.site.lustre.values()
+    return sum(1 << (32 - advised_lustre_prefix(block.capacity_tib)) for block in blocks)
+
+
+def _least_addresses(layout: Layout) -> int:
+    """Half of the advice: its bands double, so a file system needs more than the band below."""
+    blocks = layout.site.lustre.values()
+    sizes = [1 << (31 - advised_lustre_prefix(block.capacity_tib)) for block in blocks]
+    return max(sizes, default=0)
+
+
+@rule()
+def lustre_subnet_size(layout: Layout) -> Iterator[Problem]:
+    """The subnet is smaller than Microsoft's table gives for one of its file systems."""
+    cidr = layout.ranges.get("lustre")
+    if cidr and cidr.num_addresses <= _least_addresses(layout):
+        largest = max(block.capacity_tib for block in layout.site.lustre.values())
+        usable = max(0, cidr.num_addresses - RESERVED_ADDRESSES)
+        yield _subnet_problem(
+            layout,
+            f"{cidr} has {usable} usable addresses, and {largest} TiB of Lustre calls for a "
+            f"/{advised_lustre_prefix(largest)}",
+        )
+
+
+@rule("warning")
+def lustre_subnet_shared(layout: Layout) -> Iterator[Problem]:
+    """The estimates for all file systems add up to more than the subnet. `doctor` asks Azure."""
+    cidr = layout.ranges.get("lustre")
+    if cidr and _least_addresses(layout) < cidr.num_addresses < _advised_addresses(layout):
+        yield _subnet_problem(
+            layout,
+            f"{cidr} may be too small: Microsoft's estimates for these file systems add up to "
+            f"{_advised_addresses(layout)} addresses",
+        )
+
+
+@rule()
+def lustre_containers(layout: Layout) -> Iterator[Problem]:
+    """A blob link needs two different containers."""
+    for key, block in layout.site.lustre.items():
+        if block.blob and block.blob.container == block.blob.log_container:
+            yield Problem(
+                ("lustre", key, "blob", "log_container"),
+                "the log container is the data container",
+                f"use `log_container: {block.blob.container[:58]}-logs`",
+                (("lustre", key, "blob", "container"),),
+            )
+
+
+@rule()
+def lustre_import_prefix(layout: Layout) -> Iterator[Problem]:
+    """An import prefix starts with a slash."""
+    for key, block in layout.site.lustre.items():
+        if block.blob and not (prefix := block.blob.import_prefix).startswith("/"):
+            path = ("lustre", key, "blob", "import_prefix")
+            yield Problem(path, f"{shown(prefix)} does not start with /", f"use /{prefix}")
+
+
+@rule(waivable=False)
+def mount_path(layout: Layout) -> Iterator[Problem]:
+    """A mount point goes into commands and fstab: a plain absolute path, and no system folder."""
+    for key, block in layout.site.lustre.items():
+        mount, path = block.mount, ("lustre", key, "mount")
+        if mount and not re.fullmatch(r"(/(?!\.\.?(/|$))[\w.+@-]+)+/?", mount, re.ASCII):
+            plain = "/".join(re.findall(r"[\w+@-]+", mount, re.ASCII)) or "lustre"
+            yield Problem(path, f"{shown(mount)} is not a plain absolute path", f"use /{plain}")
+        elif mount and mount.rstrip("/") in _SYSTEM_FOLDERS.split():
+            yield Problem(path, f"mounting on {mount} would hide a system folder", "use /lustre")
+
+
+@rule()
+def duplicate_mount(layout: Layout) -> Iterator[Problem]:
+    """Two file systems cannot share a mount point."""
+    mounts = [
+        (("lustre", key, "mount"), posixpath.normpath(layout.mount(key)))
+        for key in layout.site.lustre
+    ]
+    for path, mount, first in repeats(mounts):
+        yield Problem(path, f"{shown(mount)} is also {dotted(first)}", f"use /mnt/{path[1]}")

@@ -1,0 +1,66 @@
+"""Tags."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+
+from hpcctl.site.findings import shown
+from hpcctl.site.layout import SITE_TAG, Layout
+from hpcctl.site.rules.names import repeats
+from hpcctl.site.rules.registry import Problem, rule
+
+_MOST_TAGS = 50
+_BARRED = re.compile(r"[<>%&\\?/\x00-\x1f]")
+
+
+@rule()
+def tag_count(layout: Layout) -> Iterator[Problem]:
+    """A resource takes 50 tags, and hpcctl adds one of its own."""
+    if (extra := len(layout.tags) - _MOST_TAGS) > 0:
+        message = f"{len(layout.site.tags)} tags and {SITE_TAG} are more than Azure's {_MOST_TAGS}"
+        yield Problem(("tags",), message, f"remove {extra}")
+
+
+@rule()
+def tag_key(layout: Layout) -> Iterator[Problem]:
+    """A key has up to 512 characters, 128 on storage accounts, and none of `< > % & \\ ? /`."""
+    longest = 128 if layout.accounts else 512
+    for key in layout.site.tags:
+        hint = f"use {shown(_BARRED.sub('-', key)[:50].strip() or 'name')}"
+        if barred := _BARRED.search(key):
+            yield Problem(("tags", key), f"a tag's key cannot hold {barred[0]!r}", hint)
+        elif not key.strip() or len(key) > longest:
+            yield Problem(("tags", key), f"a tag's key takes 1 to {longest} characters", hint)
+
+
+@rule()
+def tag_value(layout: Layout) -> Iterator[Problem]:
+    """A value has up to 256 characters. The provider counts them as UTF-8 bytes."""
+    for key, value in layout.site.tags.items():
+        if (length := len(value.encode())) > 256:
+            message = f"the value is {length} bytes long, and the limit is 256"
+            yield Problem(("tags", key), message, f"shorten it by {length - 256}")
+
+
+@rule()
+def duplicate_tag(layout: Layout) -> Iterator[Problem]:
+    """Azure ignores the letter case of a tag's key."""
+    for path, _, first in repeats((("tags", key), key.lower()) for key in layout.site.tags):
+        yield Problem(path, f"Azure takes this for the same key as {shown(first[1])}", "keep one")
+
+
+@rule(waivable=False)
+def reserved_tag(layout: Layout) -> Iterator[Problem]:
+    """`hpcctl-site` tells this site's resources from another's."""
+    for key in layout.site.tags:
+        if key.lower() == SITE_TAG:
+            yield Problem(("tags", key), "hpcctl sets this tag itself", "use the key `site`")
+
+
+@rule("warning")
+def tag_normalized(layout: Layout) -> Iterator[Problem]:
+    """Terraform rewrites all text to Unicode's composed form (NFC)."""
+    for key, value in layout.site.tags.items():
+        if not unicodedata.is_normalized("NFC", f"{key} {value}"):
+            message = "Terraform will join this tag's letters and accents into single characters"
+            yield Problem(("tags", key), message, f"use {unicodedata.normalize('NFC', value)}")

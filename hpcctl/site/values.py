@@ -1,0 +1,161 @@
+"""The kinds of value in a site file, and the spellings that each accepts."""
+
+import ipaddress
+import re
+from collections.abc import Callable, Iterable
+from ipaddress import IPv4Network
+from typing import Annotated, Any, Literal, get_args
+
+from pydantic import AfterValidator, BeforeValidator, PlainValidator, WithJsonSchema
+from pydantic_core import PydanticCustomError
+
+from hpcctl.catalog.azure import LUSTRE_SKUS
+from hpcctl.catalog.vm_sizes import vm_sizes
+from hpcctl.site.findings import nearest, shown
+
+_SWITCHES = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_Day = Literal["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"]
+# Editors read `00120` as a number, and we take it as text.
+_ANY_SCALAR = WithJsonSchema({"type": ["string", "number", "boolean"]})
+
+
+def refusal(message: str, hint: str, code: str = "invalid-value") -> PydanticCustomError:
+    context = {"message": message, "hint": hint, "code": code}
+    return PydanticCustomError("refusal", "{message}", context)
+
+
+def switch_value(value: object) -> bool | None:
+    return _SWITCHES.get(str(value).strip().lower()) if isinstance(value, str | bool) else None
+
+
+def _text(function: Callable[[str], Any]) -> BeforeValidator:
+    """Apply `function` to text, and leave anything else for pydantic to refuse."""
+    return BeforeValidator(lambda value: function(value.strip()) if isinstance(value, str) else value)
+
+
+def one_of(choices: Iterable[str]) -> BeforeValidator:
+    known = {choice.lower(): choice for choice in choices}
+
+    def choose(text: str) -> str:
+        if text.lower() in known:
+            return known[text.lower()]
+        endings = (choice for choice in known.values() if choice.lower().endswith(f"-{text}"))
+        close = next(endings, None) or nearest(text, known.values())
+        listing = ", ".join(known.values())
+        hint = f"use {close}" if close else f"use one of {listing}"
+        raise refusal(f"{shown(text)} is not one of {listing}", hint)
+
+    return _text(choose)
+
+
+def _switch(value: object) -> bool:
+    if (found := switch_value(value)) is None:
+        raise refusal(f"{shown(value)} is not a switch", "use true or false")
+    return found
+
+
+def _whole_number(text: str) -> int:
+    if re.fullmatch(r"[+-]?[0-9]{1,12}(\.0*)?", text):
+        return int(text.partition(".")[0])
+    digits = re.match(r"[0-9]{1,12}", text)
+    hint = f"write a plain number, such as {digits[0]}" if digits else ""
+    raise refusal(f"{shown(text)} is not a whole number", hint)
+
+
+def _cidr(value: object) -> IPv4Network:
+    text = re.sub(r"\s*/\s*", "/", str(value).strip())
+    try:
+        interface = ipaddress.ip_interface(text)
+    except ValueError:
+        subject = shown(text) if isinstance(value, str) else "this"
+        raise refusal(f"{subject} is not an IPv4 address or range", _cidr_hint(text)) from None
+    if not isinstance(interface, ipaddress.IPv4Interface):
+        raise refusal(f"{shown(text)} is IPv6, and a site is IPv4 only", "")
+    if interface.ip != interface.network.network_address:
+        raise refusal(
+            f"{text} has host bits set",
+            f"use {interface.network} for the range, or {interface.ip} for the one address",
+            "host-bits",
+        )
+    return interface.network
+
+
+def _cidr_hint(text: str) -> str:
+    """Mends leading zeros and first-last spans; otherwise the key's example serves."""
+    plain = re.sub(r"\b0+(?=\d)", "", text[:100])
+    try:
+        if "-" not in plain:
+            return f"use {IPv4Network(plain, strict=False)}"
+        first, last = (ipaddress.IPv4Address(end.strip()) for end in plain.split("-"))
+        return f"use {', '.join(map(str, ipaddress.summarize_address_range(first, last)))}"
+    except ValueError:
+        return ""
+
+
+def _only_item(value: object) -> object:
+    """Terraform writes an address space as a list."""
+    return value[0] if isinstance(value, list) and len(value) == 1 else value
+
+
+def _items(text: str) -> list[str]:
+    return [item for item in re.split(r"[\s,;]+", re.sub(r"\s*/\s*", "/", text)) if item]
+
+
+def _guid(text: str) -> str:
+    guid = text.strip("{}").lower().removeprefix("/subscriptions/")
+    if not re.fullmatch(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", guid):
+        raise refusal(
+            f"{shown(text)} is not a GUID",
+            "use the id and not the name, in the form 00000000-0000-0000-0000-000000000000",
+        )
+    return guid
+
+
+def _day(text: str) -> str:
+    days = [day for day in get_args(_Day) if day.lower().startswith(text.lower())]
+    return str(days[0]) if len(text) >= 3 and days else text
+
+
+def _time_of_day(text: str) -> str:
+    found = re.fullmatch(r"([01]?[0-9]|2[0-3]):([0-5][0-9])(:00)?( ?(UTC|Z))?", text)
+    if not found:
+        raise refusal(f"{shown(text)} is not a time from 00:00 to 23:59", "")
+    return f"{int(found[1]):02}:{found[2]}"
+
+
+def _vm_size(text: str) -> str:
+    spelled = re.sub(r"\s+", "_", text)
+    known = vm_sizes().get(spelled.lower()) or vm_sizes().get(f"standard_{spelled.lower()}")
+    return known.name if known else spelled
+
+
+def _not_empty(text: str) -> str:
+    if not text:
+        raise refusal("the value is empty", "")
+    return text
+
+
+def list_of(item: dict[str, Any]) -> WithJsonSchema:
+    return WithJsonSchema({"anyOf": [{"type": "array", "items": item}, item]})
+
+
+Text = Annotated[str, _text(_not_empty), _ANY_SCALAR]
+ExactText = Annotated[str, AfterValidator(lambda text: str(text)), _ANY_SCALAR]
+Switch = Annotated[bool, PlainValidator(_switch), WithJsonSchema({"type": "boolean"})]
+WholeNumber = _text(_whole_number)
+Cidr = Annotated[
+    IPv4Network,
+    PlainValidator(_cidr),
+    BeforeValidator(_only_item),
+    WithJsonSchema({"type": "string"}),
+]
+Cidrs = Annotated[tuple[Cidr, ...], _text(_items), list_of({"type": "string"})]
+Names = Annotated[tuple[Text, ...], _text(_items), list_of({"type": ["string", "number"]})]
+Guid = Annotated[str, _text(_guid)]
+Region = Annotated[Text, _text(lambda text: "".join(text.split()).lower())]
+Day = Annotated[_Day, one_of(get_args(_Day)), _text(_day)]
+TimeOfDay = Annotated[str, _text(_time_of_day)]
+VmSizeName = Annotated[Text, _text(_vm_size)]
+LustreSkuName = Annotated[
+    str, one_of(LUSTRE_SKUS), WithJsonSchema({"type": "string", "enum": list(LUSTRE_SKUS)})
+]
