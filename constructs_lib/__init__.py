@@ -1,0 +1,39 @@
+"""CDKTF constructs for an Azure HPC site.
+
+They take values that are already valid. As everywhere in CDKTF, a string may hold a reference to
+another resource; pass free text through `literal` first.
+"""
+
+from constructs_lib.bastion import Bastion
+from constructs_lib.group import Group
+from constructs_lib.lustre import BlobLink, Lustre
+from constructs_lib.nsg import Nsg
+from constructs_lib.rbac import Assignment, HpcCachePrincipal, Identity, RolePropagation
+from constructs_lib.snet import Snet
+from constructs_lib.storage import BlobDns, Storage
+from constructs_lib.text import literal
+from constructs_lib.vm import Vm
+from constructs_lib.vnet import Nat, Vnet
+from hpcctl.catalog.azure import MarketplaceImage
+from hpcctl.site.flows import Flow
+
+__all__ = [
+    "Assignment",
+    "Bastion",
+    "BlobDns",
+    "BlobLink",
+    "Flow",
+    "Group",
+    "HpcCachePrincipal",
+    "Identity",
+    "Lustre",
+    "MarketplaceImage",
+    "Nat",
+    "Nsg",
+    "RolePropagation",
+    "Snet",
+    "Storage",
+    "Vm",
+    "Vnet",
+    "literal",
+]

@@ -1,0 +1,48 @@
+"""Azure Bastion."""
+
+from constructs_lib.base import Part
+from constructs_lib.bindings import Construct, azurerm
+from constructs_lib.group import Group
+from constructs_lib.snet import Snet
+
+
+class Bastion(Part):
+    """A Bastion host with tunnelling where the SKU has it, at `azurerm_bastion_host.<key>`."""
+
+    def __init__(
+        self,
+        scope: Construct,
+        key: str,
+        *,
+        group: Group,
+        subnet: Snet,
+        name: str,
+        sku: str = "Standard",
+    ) -> None:
+        super().__init__(scope, key)
+        address = self._declare(
+            azurerm.public_ip.PublicIp,
+            name=f"{name[:76]}-pip",
+            sku="Standard",
+            allocation_method="Static",
+            **group.placement,
+        )
+        self.tunnels = sku != "Basic"
+        self.resource = self._declare(
+            azurerm.bastion_host.BastionHost,
+            name=name,
+            sku=sku,
+            tunneling_enabled=self.tunnels,
+            ip_configuration={
+                "name": "configuration",
+                "subnet_id": subnet.id,
+                "public_ip_address_id": address.id,
+            },
+            depends_on=subnet.ready,
+            # A host that was made by other means is not worth replacing for this label.
+            lifecycle={"ignore_changes": ["ip_configuration[0].name"]},
+            timeouts={"create": "1h", "update": "1h", "delete": "1h"},
+            **group.placement,
+        )
+        self.id: str = self.resource.id
+        self.name: str = self.resource.name

@@ -1,0 +1,75 @@
+"""Azure Managed Lustre."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from constructs_lib.base import KEEP, Part
+from constructs_lib.bindings import Construct, ITerraformDependable, azurerm
+from constructs_lib.group import Group
+from constructs_lib.rbac import RolePropagation
+from constructs_lib.snet import Snet
+from constructs_lib.storage import Storage
+
+
+class BlobLink(NamedTuple):
+    storage: Storage
+    container: str
+    log_container: str
+    import_prefix: str = "/"
+    roles: RolePropagation | None = None
+
+
+class Lustre(Part):
+    """A file system, at `azurerm_managed_lustre_file_system.<key>`."""
+
+    def __init__(
+        self,
+        scope: Construct,
+        key: str,
+        *,
+        group: Group,
+        subnet: Snet,
+        name: str,
+        sku: str,
+        capacity_tib: int,
+        zone: int,
+        maintenance_day: str = "Saturday",
+        maintenance_time_utc: str = "02:00",
+        blob: BlobLink | None = None,
+    ) -> None:
+        super().__init__(scope, key)
+        after: Sequence[ITerraformDependable] = subnet.ready
+        hsm = None
+        if blob:
+            # Creation fails, and only at its end, if the account cannot be reached or read.
+            after = [*after, *blob.storage.ready, *([blob.roles.ready] if blob.roles else [])]
+            hsm = {
+                "container_id": blob.storage.container_ids[blob.container],
+                "logging_container_id": blob.storage.container_ids[blob.log_container],
+                "import_prefix": blob.import_prefix,
+            }
+        self.resource = self._declare(
+            azurerm.managed_lustre_file_system.ManagedLustreFileSystem,
+            name=name,
+            sku_name=sku,
+            storage_capacity_in_tb=capacity_tib,
+            subnet_id=subnet.id,
+            zones=[str(zone)],
+            maintenance_window={
+                "day_of_week": maintenance_day,
+                "time_of_day_in_utc": maintenance_time_utc,
+            },
+            hsm_setting=hsm,
+            # The provider gives up after 30 minutes, which creation alone can take.
+            timeouts={"create": "2h", "update": "1h", "delete": "2h"},
+            depends_on=after,
+            lifecycle=KEEP,
+            **group.placement,
+        )
+        self.id: str = self.resource.id
+        self.mgs_address: str = self.resource.mgs_address
+
+    def mount_command(self, mount: str) -> str:
+        """`mount` must need no quoting."""
+        source = f"{self.mgs_address}@tcp:/lustrefs"
+        return f"sudo mkdir -p {mount} && sudo mount -t lustre -o noatime,flock {source} {mount}"

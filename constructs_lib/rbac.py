@@ -1,0 +1,87 @@
+"""Identities and their roles."""
+
+from collections.abc import Sequence
+
+from constructs_lib.base import Part
+from constructs_lib.bindings import Construct, Fn, azuread, azurerm, time
+from constructs_lib.group import Group
+from constructs_lib.storage import Storage
+from hpcctl.catalog.azure import HPC_CACHE_APPLICATION_ID
+
+
+class Identity(Part):
+    """A user-assigned identity, at `azurerm_user_assigned_identity.<key>`."""
+
+    def __init__(self, scope: Construct, key: str, *, group: Group, name: str) -> None:
+        super().__init__(scope, key)
+        self.resource = self._declare(
+            azurerm.user_assigned_identity.UserAssignedIdentity, name=name, **group.placement
+        )
+        self.id: str = self.resource.id
+        self.principal_id: str = self.resource.principal_id
+
+
+class HpcCachePrincipal(Part):
+    """The principal as which Managed Lustre reads and writes blobs. Needs the azuread provider."""
+
+    def __init__(self, scope: Construct, key: str) -> None:
+        super().__init__(scope, key)
+        # The principal appears once azurerm has registered its provider. Depending on a resource
+        # instead would defer the look-up whenever that changes, and so replace the assignments.
+        registered = self._declare(azurerm.data_azurerm_client_config.DataAzurermClientConfig)
+        # By application id: anyone in the tenant can give an application the display name.
+        principal = self._declare(
+            azuread.data_azuread_service_principal.DataAzureadServicePrincipal,
+            client_id=HPC_CACHE_APPLICATION_ID,
+            depends_on=[registered],
+        )
+        self.principal_id: str = principal.object_id
+
+
+class Assignment(Part):
+    """One built-in role for a service principal, at `azurerm_role_assignment.<key>`.
+
+    Its name is the UUIDv5 (URL namespace) of `<scope id>|<principal id>|<role>` in lower case.
+    """
+
+    def __init__(
+        self, scope: Construct, key: str, *, on: Group | Storage, principal_id: str, role: str
+    ) -> None:
+        super().__init__(scope, key)
+        self.address = f"azurerm_role_assignment.{key}"
+        seed = Fn.lower(Fn.join("|", [on.id, principal_id, role]))
+        self.resource = self._declare(
+            azurerm.role_assignment.RoleAssignment,
+            name=Fn.uuidv5("url", seed),
+            scope=on.id,
+            role_definition_name=role,
+            principal_id=principal_id,
+            principal_type="ServicePrincipal",
+            # An imported assignment keeps its maker's random name, description and spelling of
+            # the scope, and any of them would force a new one. A real change of scope still does.
+            lifecycle={
+                "ignore_changes": ["name", "description", "scope"],
+                "replace_triggered_by": [f"{on.address}.id"],
+            },
+        )
+        message = f"The role is still on its old scope. Run: hpcctl apply --replace {self.address}"
+        condition = f"${{lower(self.scope) == lower({on.address}.id)}}"
+        self.resource.add_override(
+            "lifecycle.postcondition", [{"condition": condition, "error_message": message}]
+        )
+
+
+class RolePropagation(Part):
+    """A wait after roles are granted, at `time_sleep.<key>`. Needs the time provider."""
+
+    def __init__(
+        self, scope: Construct, key: str, *, assignments: Sequence[Assignment], seconds: int
+    ) -> None:
+        super().__init__(scope, key)
+        self.ready = self._declare(
+            time.sleep.Sleep,
+            create_duration=f"{seconds}s",
+            depends_on=[assignment.resource for assignment in assignments],
+            # Not `triggers`, which cannot be imported.
+            lifecycle={"replace_triggered_by": [item.address for item in assignments]},
+        )

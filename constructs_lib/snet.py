@@ -1,0 +1,60 @@
+"""Subnets."""
+
+from ipaddress import IPv4Network
+
+from constructs_lib.base import Part
+from constructs_lib.bindings import Construct, ITerraformDependable, azurerm
+from constructs_lib.nsg import Nsg
+from constructs_lib.vnet import Nat, Vnet
+
+
+class Snet(Part):
+    """One subnet with its security group attached, at `azurerm_subnet.<key>`.
+
+    Whatever goes into it should depend on `ready`, so that it never runs unfiltered or cut off.
+    """
+
+    def __init__(
+        self,
+        scope: Construct,
+        key: str,
+        *,
+        vnet: Vnet,
+        name: str,
+        cidr: IPv4Network,
+        nsg: Nsg,
+        nat: Nat | None = None,
+    ) -> None:
+        super().__init__(scope, key)
+        self.resource = self._declare(
+            azurerm.subnet.Subnet,
+            name=name,
+            resource_group_name=vnet.group.name,
+            virtual_network_name=vnet.name,
+            address_prefixes=[str(cidr)],
+            # Lustre and Bastion have no NAT and need Azure's public endpoints.
+            default_outbound_access_enabled=nat is None,
+            # The group's deny rule must not cut the network off from the storage endpoints.
+            private_endpoint_network_policies="Disabled",
+            # A network that moves to another region keeps its name, and takes its subnets along.
+            lifecycle={"replace_triggered_by": [f"{vnet.address}.id"]},
+        )
+        self.id: str = self.resource.id
+        self.cidr = cidr
+        association = azurerm.subnet_network_security_group_association
+        self.ready: list[ITerraformDependable] = [
+            self._declare(
+                association.SubnetNetworkSecurityGroupAssociation,
+                subnet_id=self.id,
+                network_security_group_id=nsg.id,
+            )
+        ]
+        if nat:
+            self.ready.append(
+                self._declare(
+                    azurerm.subnet_nat_gateway_association.SubnetNatGatewayAssociation,
+                    subnet_id=self.id,
+                    nat_gateway_id=nat.id,
+                    depends_on=[nat.ready],
+                )
+            )

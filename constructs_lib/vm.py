@@ -1,0 +1,102 @@
+"""A VM from a marketplace image that carries a data disk, as CycleCloud's does."""
+
+from constructs_lib.base import KEEP, Part
+from constructs_lib.bindings import Construct, azurerm
+from constructs_lib.group import Group
+from constructs_lib.snet import Snet
+from hpcctl.catalog.azure import CYCLECLOUD_IMAGE, MarketplaceImage
+
+
+class Vm(Part):
+    """A VM with a system identity and no public address, at `azurerm_virtual_machine.<key>`.
+
+    Only this legacy resource can name the image's data disk in the create request, and Azure
+    refuses the image without it.
+    """
+
+    def __init__(
+        self,
+        scope: Construct,
+        key: str,
+        *,
+        group: Group,
+        subnet: Snet,
+        name: str,
+        size: str,
+        admin_username: str,
+        ssh_public_key: str,
+        image: MarketplaceImage = CYCLECLOUD_IMAGE,
+    ) -> None:
+        super().__init__(scope, key)
+        nic = self._declare(
+            azurerm.network_interface.NetworkInterface,
+            name=f"{name}-nic",
+            ip_configuration=[
+                azurerm.network_interface.NetworkInterfaceIpConfiguration(
+                    name="ipconfig1", subnet_id=subnet.id, private_ip_address_allocation="Dynamic"
+                )
+            ],
+            depends_on=subnet.ready,
+            **group.placement,
+        )
+        # Terms belong to the subscription. As a resource, destroying one site would cancel them.
+        terms = self._declare(
+            azurerm.data_azurerm_marketplace_agreement.DataAzurermMarketplaceAgreement,
+            publisher=image.publisher,
+            offer=image.offer,
+            plan=image.sku,
+        )
+        machine = azurerm.virtual_machine
+        self.resource = self._declare(
+            machine.VirtualMachine,
+            name=name,
+            vm_size=size,
+            network_interface_ids=[nic.id],
+            identity={"type": "SystemAssigned"},
+            plan={"publisher": image.publisher, "product": image.offer, "name": image.sku},
+            storage_image_reference=image._asdict(),
+            storage_os_disk={
+                "name": f"{name}-os",
+                "create_option": "FromImage",
+                "caching": "ReadWrite",
+                "managed_disk_type": "StandardSSD_LRS",
+            },
+            storage_data_disk=[
+                machine.VirtualMachineStorageDataDisk(
+                    name=f"{name}-data",
+                    lun=0,
+                    create_option="FromImage",
+                    caching="ReadWrite",
+                    managed_disk_type="Premium_LRS",
+                )
+            ],
+            # Disks left behind would cost money, block the group's deletion and the next create.
+            delete_os_disk_on_termination=True,
+            delete_data_disks_on_termination=True,
+            os_profile={"computer_name": name, "admin_username": admin_username},
+            os_profile_linux_config={
+                "disable_password_authentication": True,
+                "ssh_keys": [
+                    machine.VirtualMachineOsProfileLinuxConfigSshKeys(
+                        path=f"/home/{admin_username}/.ssh/authorized_keys", key_data=ssh_public_key
+                    )
+                ],
+            },
+            lifecycle={
+                **KEEP,
+                # Azure cannot rename the disks of a VM that was made by other means.
+                "ignore_changes": ["storage_os_disk[0].name", "storage_data_disk[0].name"],
+            },
+            **group.placement,
+        )
+        message = (
+            "The marketplace terms of the image are not accepted in this subscription. Read and "
+            f"accept them with: {image.accept_command}"
+        )
+        self.resource.add_override(
+            "lifecycle.precondition",
+            [{"condition": terms.get_string_attribute("accepted"), "error_message": message}],
+        )
+        self.id: str = self.resource.id
+        self.private_ip: str = nic.private_ip_address
+        self.principal_id: str = self.resource.identity.principal_id

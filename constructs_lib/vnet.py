@@ -1,0 +1,50 @@
+"""The virtual network and its way out."""
+
+from ipaddress import IPv4Network
+
+from constructs_lib.base import Part
+from constructs_lib.bindings import Construct, azurerm
+from constructs_lib.group import Group
+
+
+class Vnet(Part):
+    """A virtual network, at `azurerm_virtual_network.<key>`."""
+
+    def __init__(
+        self, scope: Construct, key: str, *, group: Group, name: str, address_space: IPv4Network
+    ) -> None:
+        super().__init__(scope, key)
+        self.resource = self._declare(
+            azurerm.virtual_network.VirtualNetwork,
+            name=name,
+            address_space=[str(address_space)],
+            **group.placement,
+        )
+        self.group = group
+        self.address = f"azurerm_virtual_network.{key}"
+        self.id: str = self.resource.id
+        self.name: str = self.resource.name
+
+
+class Nat(Part):
+    """A NAT gateway with one public address, at `azurerm_nat_gateway.<key>`."""
+
+    def __init__(self, scope: Construct, key: str, *, group: Group, name: str) -> None:
+        super().__init__(scope, key)
+        self.resource = self._declare(
+            azurerm.nat_gateway.NatGateway, name=name, sku_name="Standard", **group.placement
+        )
+        address = self._declare(
+            azurerm.public_ip.PublicIp,
+            name=f"{name}-pip",
+            sku="Standard",
+            allocation_method="Static",
+            **group.placement,
+        )
+        self.id: str = self.resource.id
+        self.public_ip: str = address.ip_address
+        self.ready = self._declare(
+            azurerm.nat_gateway_public_ip_association.NatGatewayPublicIpAssociation,
+            nat_gateway_id=self.id,
+            public_ip_address_id=address.id,
+        )

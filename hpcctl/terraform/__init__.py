@@ -1,0 +1,1 @@
+"""Running Terraform for a site, and reading its plans and state."""

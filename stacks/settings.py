@@ -1,0 +1,53 @@
+"""Providers and the state backend."""
+
+from constructs_lib.bindings import (
+    AzurermBackend,
+    LocalBackend,
+    TerraformStack,
+    azuread,
+    azurerm,
+    time,
+)
+from hpcctl.site.layout import Layout
+from hpcctl.terraform.paths import local_state_from_stack
+
+# The bindings describe older releases. These are the ones that the tests run.
+_VERSIONS = {"azurerm": "~> 4.74", "azuread": "~> 3.8", "time": "~> 0.14"}
+
+
+def configure(stack: TerraformStack, layout: Layout) -> None:
+    site = layout.site
+    providers = ["azurerm"]
+    azurerm.provider.AzurermProvider(
+        stack,
+        "azurerm",
+        subscription_id=site.subscription,
+        resource_provider_registrations="none",
+        resource_providers_to_register=layout.resource_providers,
+        storage_use_azuread=True,
+        # The accounts are closed to the machine that runs Terraform.
+        features=[{"storage": [{"dataPlaneAvailable": False}]}],
+    )
+    if layout.has_blob_link:
+        providers.append("time")
+        time.provider.TimeProvider(stack, "time")
+        if not site.rbac.hpc_cache_object_id:
+            providers.append("azuread")
+            azuread.provider.AzureadProvider(stack, "azuread")
+    stack.add_override("terraform.required_version", ">= 1.7")
+    for name in providers:
+        stack.add_override(
+            f"terraform.required_providers.{name}",
+            {"source": f"hashicorp/{name}", "version": _VERSIONS[name]},
+        )
+    if site.state:
+        AzurermBackend(
+            stack,
+            resource_group_name=site.state.resource_group,
+            storage_account_name=site.state.storage_account,
+            container_name=site.state.container,
+            key=f"{site.name}.tfstate",
+            use_azuread_auth=True,
+        )
+    else:
+        LocalBackend(stack, path=local_state_from_stack(site.name))
