@@ -1,0 +1,254 @@
+"""Azure Resource Manager behaviour that is the same for every resource type."""
+
+import copy
+import re
+import uuid
+from collections.abc import Iterator
+from typing import Any
+
+from . import rbac, service_rules, services
+from .model import (
+    SUBSCRIPTION,
+    SUBSCRIPTION_ID,
+    TENANT_ID,
+    ApiError,
+    Json,
+    Request,
+    Response,
+    guid,
+    page,
+    unsupported,
+)
+from .offers import Offers
+from .store import GROUP, Store, group_of, parent_of, split, type_of, within
+
+# Children that also appear, and can be written, as a list in the parent's properties.
+INLINE_CHILDREN = {
+    "microsoft.network/virtualnetworks": "subnets",
+    "microsoft.network/networksecuritygroups": "securityRules",
+}
+# Types that cannot be deleted while another resource refers to them.
+GUARDED_TYPES = {
+    "microsoft.compute/disks",
+    "microsoft.network/natgateways",
+    "microsoft.network/networkinterfaces",
+    "microsoft.network/networksecuritygroups",
+    "microsoft.network/publicipaddresses",
+    "microsoft.network/virtualnetworks/subnets",
+}
+SUBSCRIPTION_BODY = {
+    "id": SUBSCRIPTION,
+    "subscriptionId": SUBSCRIPTION_ID,
+    "tenantId": TENANT_ID,
+    "displayName": "Stand-in",
+    "state": "Enabled",
+}
+
+
+def references(value: Any) -> Iterator[str]:
+    """Every string in a JSON value that is the id of a resource in a resource group."""
+    if isinstance(value, str):
+        if re.match(rf"{SUBSCRIPTION}/resourceGroups/[^/]+/providers/", value, re.I):
+            yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from references(item)
+
+
+def merge(old: Json, patch: Json) -> Json:
+    """PATCH: objects merge; everything else, and the tags, is replaced."""
+    merged = dict(old)
+    for key, value in patch.items():
+        nested = key != "tags" and isinstance(value, dict) and isinstance(old.get(key), dict)
+        merged[key] = merge(old[key], value) if nested else value
+    return merged
+
+
+class Arm:
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self.offers = Offers(store)
+        self.shouts_ids = False
+
+    def handle(self, request: Request) -> Response:
+        if "api-version" not in request.query:
+            raise ApiError(400, "MissingApiVersionParameter", "api-version is required.")
+        if request.method == "GET":
+            return self._route(request)
+        before = self.store.snapshot()
+        try:
+            return self._route(request)
+        except Exception:
+            self.store.restore(before)
+            raise
+
+    def _route(self, request: Request) -> Response:
+        path = re.sub("/resourcegroups/", "/resourceGroups/", request.path, count=1, flags=re.I)
+        if path.lower().startswith("/subscriptions/") and not within(path, SUBSCRIPTION):
+            raise ApiError(404, "SubscriptionNotFound", f"The subscription of {path} is unknown.")
+        special = (
+            self._account(request)
+            or self.offers.route(request, path)
+            or rbac.route(self.store, request, path)
+            or services.route(self.store, request, path)
+        )
+        if special:
+            return special
+        is_collection = path.count("/") % 2 == 1
+        match request.method, is_collection:
+            case "GET", True:
+                return page(request, [self._listed(r) for r in self._list(request, path)])
+            case "GET", False:
+                return Response(self.render(self._require(path)))
+            case "HEAD", False:
+                return Response(status=204 if self.store.get(path) else 404)
+            case "PUT", False:
+                return self._accepted(request, self.put(path, request.json()))
+            case "PATCH", False:
+                body = merge(self.render(self._require(path)), request.json())
+                return self._accepted(request, self.put(path, body))
+            case "DELETE", False:
+                done = 202 if "/microsoft.netapp/" in path.lower() else 200  # Its client insists.
+                return Response(status=done if self.delete(path) else 204)
+            case "POST", True:
+                resource_id, action = path.rsplit("/", 1)
+                answer = services.action(self._require(resource_id), action)
+                if answer is not None:
+                    return self._accepted(request, answer)
+        raise unsupported(request)
+
+    def _account(self, request: Request) -> Response | None:
+        path = request.path.lower()
+        if request.method != "GET":
+            return None
+        if path == "/tenants":
+            return page(request, [{"id": f"/tenants/{TENANT_ID}", "tenantId": TENANT_ID}])
+        if path == "/subscriptions":
+            return page(request, [SUBSCRIPTION_BODY])
+        if path == SUBSCRIPTION:
+            return Response({**SUBSCRIPTION_BODY, "state": self.offers.subscription_state})
+        if path == "/operations/succeeded":
+            return Response({"status": "Succeeded"})
+        if path == "/operations/failed":
+            error = {"code": request.query.get("code"), "message": "Injected fault."}
+            return Response({"status": "Failed", "error": error})
+        return None
+
+    def _accepted(self, request: Request, body: Json) -> Response:
+        """A long-running operation that is already complete."""
+        operation = f"{request.origin}/operations/succeeded?api-version=1"
+        headers = {"Azure-AsyncOperation": operation, "Retry-After": "0"}
+        return Response(self.render(body) if "id" in body else body, 200, headers)
+
+    def _require(self, resource_id: str) -> Json:
+        if found := self.store.get(resource_id):
+            return found
+        group = group_of(resource_id)
+        if "/resourceGroups/" in group and not self.store.get(group):
+            name = group.rsplit("/", 1)[1]
+            raise ApiError(404, "ResourceGroupNotFound", f"Resource group '{name}' was not found.")
+        raise ApiError(404, "ResourceNotFound", f"The resource '{resource_id}' was not found.")
+
+    def _list(self, request: Request, path: str) -> list[Json]:
+        scope, tail = split(path)
+        if len(tail) != 2:
+            scope = path.rsplit("/", 1)[0]
+        if scope.lower() != SUBSCRIPTION:
+            self._require(scope)
+        if not tail and path.lower().endswith("/resources"):
+            return self._list_any_type(request, scope)
+        known = tail or path.lower().endswith("/resourcegroups")
+        if not known or request.query.get("$filter"):
+            raise unsupported(request)
+        return self.store.find(scope, type_of(path))
+
+    def _list_any_type(self, request: Request, scope: str) -> list[Json]:
+        """Leaves out what has no location: subnets, rules, containers, role assignments."""
+        kind = None
+        for clause in filter(None, request.query.get("$filter", "").split(" and ")):
+            match clause.replace("'", "").split():
+                case ["resourceType", "eq", value]:
+                    kind = value
+                case ["resourceGroup", "eq", value]:
+                    scope = self._require(f"{SUBSCRIPTION}/resourceGroups/{value}")["id"]
+                case _:
+                    raise unsupported(request)
+        return [r for r in self.store.find(scope, kind) if "location" in r and r["type"] != GROUP]
+
+    def _listed(self, resource: Json) -> Json:
+        """Ids match whatever their case, and Azure's lists often spell them another way."""
+        shown = self.render(resource)
+        return {**shown, "id": shown["id"].upper()} if self.shouts_ids else shown
+
+    def render(self, resource: Json) -> Json:
+        """A copy of a resource as GET shows it."""
+        shown = copy.deepcopy(resource)
+        if field := INLINE_CHILDREN.get(resource["type"].lower()):
+            children = self.store.find(f"{resource['id']}/{field}")
+            shown["properties"][field] = copy.deepcopy(children)
+        return shown
+
+    def put(self, resource_id: str, body: Json) -> Json:
+        old = self.store.get(resource_id) or {}
+        parent = parent_of(resource_id)
+        if parent.lower() != SUBSCRIPTION:
+            # An id keeps the spelling of its first PUT, and that of its parent.
+            resource_id = old.get("id") or self._require(parent)["id"] + resource_id[len(parent) :]
+        resource_id = old.get("id", resource_id)
+        kind = type_of(resource_id).lower()
+        self.offers.require_registered(kind.partition("/")[0])
+        body = {**copy.deepcopy(body), "id": resource_id}
+        properties = body["properties"] = body.get("properties") or {}
+        for target in references(properties):
+            if not within(target, resource_id) and not self.store.get(target):
+                raise ApiError(400, "InvalidResourceReference", f"{target} was not found.")
+        properties["provisioningState"] = "Succeeded"
+        if body.get("location"):
+            body["location"] = body["location"].lower().replace(" ", "")
+        self._assign_identity(body, old)
+        service_rules.enforce(self.store, kind, body, old)
+        services.complete(self.store, kind, body, old)
+        field = INLINE_CHILDREN.get(kind)
+        children = properties.pop(field, None) if field else None
+        resource = self.store.put(resource_id, body)
+        if children is not None:
+            self._replace_children(f"{resource_id}/{field}", children)
+        return resource
+
+    def _assign_identity(self, body: Json, old: Json) -> None:
+        identity = body.get("identity") or {}
+        if identity.get("type", "None") == "None":
+            body.pop("identity", None)
+        if "SystemAssigned" in identity.get("type", ""):
+            kept = old.get("identity", {}).get("principalId")
+            identity.update(principalId=kept or str(uuid.uuid4()), tenantId=TENANT_ID)
+        for target in identity.get("userAssignedIdentities") or {}:
+            assigned = self._require(target)["properties"]
+            identity["userAssignedIdentities"][target] = {
+                "principalId": assigned["principalId"],
+                "clientId": guid(target),
+            }
+
+    def _replace_children(self, collection: str, children: list[Json]) -> None:
+        wanted = {child["name"].lower() for child in children}
+        for existing in self.store.find(collection):
+            if existing["name"].lower() not in wanted:
+                self.delete(existing["id"])
+        for child in children:
+            self.put(f"{collection}/{child['name']}", child)
+
+    def delete(self, resource_id: str) -> list[str]:
+        guarded = {
+            r["id"].lower()
+            for r in self.store.find(resource_id)
+            if r["type"].lower() in GUARDED_TYPES
+        }
+        for user in self.store.find():
+            if within(user["id"], resource_id):
+                continue
+            for target in references(user.get("properties")):
+                if target.lower() in guarded:
+                    raise ApiError(400, "InUseCannotBeDeleted", f"{user['id']} uses {target}.")
+        for made in services.made_for(self.store, resource_id):
+            self.store.remove(made["id"])
+        return self.store.remove(resource_id)

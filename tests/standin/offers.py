@@ -1,0 +1,171 @@
+"""What the subscription may use: providers, sizes, images, quotas and the caller's rights.
+
+The shapes follow Microsoft's API descriptions. The numbers are made up, and tests set their own.
+"""
+
+from dataclasses import dataclass, field
+
+from .model import SUBSCRIPTION, ApiError, Json, Request, Response, page, unsupported
+from .store import Store, split
+
+NAMESPACES = [
+    "Authorization",
+    "Batch",
+    "Compute",
+    "Consumption",
+    "DevTestLab",
+    "Insights",
+    "ManagedIdentity",
+    "MarketplaceOrdering",
+    "NetApp",
+    "Network",
+    "Resources",
+    "Storage",
+    "StorageCache",
+]
+REGIONS = ["koreacentral", "eastus", "westeurope", "japaneast"]
+SIZES = {
+    "Standard_D4as_v5": ("standardDASv5Family", 4),
+    "Standard_D8as_v5": ("standardDASv5Family", 8),
+    "Standard_D4s_v5": ("standardDSv5Family", 4),
+    "Standard_HB120rs_v3": ("standardHBv3Family", 120),
+}
+LUSTRE_STEPS = {"40": 48, "125": 16, "250": 8, "500": 4}
+OWNER = {"actions": ["*"], "notActions": []}
+CONTRIBUTOR = {
+    "actions": ["*"],
+    "notActions": ["Microsoft.Authorization/*/Delete", "Microsoft.Authorization/*/Write"],
+}
+READER = {"actions": ["*/read"], "notActions": []}
+
+
+@dataclass
+class Offers:
+    store: Store
+    subscription_state: str = "Enabled"
+    unregistered: set[str] = field(default_factory=set)
+    """Lower-case namespaces."""
+    permissions: list[Json] = field(default_factory=lambda: [OWNER])
+    limits: dict[str, int] = field(default_factory=dict)
+    """By usage name; 1000 where not given."""
+    used_elsewhere: dict[str, int] = field(default_factory=dict)
+    withheld: set[str] = field(default_factory=set)
+    """Sizes and Lustre SKUs that are restricted for this subscription."""
+    zones: list[str] = field(default_factory=lambda: ["1", "2", "3"])
+    image_versions: set[str] = field(default_factory=lambda: {"8.9.120260630", "8.9.320260827"})
+    addresses_per_lustre_step: int = 1
+
+    def require_registered(self, namespace: str) -> None:
+        if namespace.lower() in self.unregistered:
+            message = f"The subscription is not registered to use namespace '{namespace}'."
+            raise ApiError(409, "MissingSubscriptionRegistration", message)
+
+    def route(self, request: Request, path: str) -> Response | None:
+        if (request.method, path.lower()) == ("GET", f"{SUBSCRIPTION}/providers"):
+            return Response({"value": [self._provider(f"Microsoft.{n}") for n in NAMESPACES]})
+        scope, tail = split(path)
+        match request.method, [part.lower() for part in tail]:
+            case "GET", [_]:
+                return Response(self._provider(tail[0]))
+            case "POST", [namespace, "register"]:
+                self.unregistered.discard(namespace)
+                return Response(self._provider(tail[0]))
+            case "GET", ["microsoft.authorization", "permissions"]:
+                if scope.lower() != SUBSCRIPTION and not self.store.get(scope):
+                    raise ApiError(404, "ResourceGroupNotFound", f"{scope} was not found.")
+                return page(request, self.permissions)
+            case "GET", ["microsoft.compute", "skus"]:
+                return page(request, self._sizes(request))
+            case "GET", ["microsoft.compute", "locations", region, "usages"]:
+                return page(request, self._core_usages(region))
+            case "GET", [
+                "microsoft.compute",
+                "locations",
+                _,
+                "publishers",
+                *_,
+                "versions",
+                version,
+            ]:
+                if version not in self.image_versions:
+                    raise ApiError(404, "NotFound", "Artifact: VMImage was not found.")
+                return Response({"name": version, "properties": {"dataDiskImages": [{"lun": 0}]}})
+            case "GET", ["microsoft.storagecache", "skus"]:
+                return page(request, self._lustre_skus())
+            case "GET", ["microsoft.storagecache", "locations", region, "usages"]:
+                used = len(self._in(region, "Microsoft.StorageCache/amlFilesystems"))
+                return page(request, [self._usage("Cache", 0), self._usage("AmlFilesystem", used)])
+            case "POST", ["microsoft.storagecache", "getrequiredamlfssubnetssize"]:
+                # The one published answer is 10 addresses for a single step.
+                body = request.json()
+                step = LUSTRE_STEPS[body["sku"]["name"].rsplit("-", 1)[1]]
+                steps = body["storageCapacityTiB"] // step
+                return Response(
+                    {"filesystemSubnetSize": 9 + steps * self.addresses_per_lustre_step}
+                )
+        return None
+
+    def _provider(self, namespace: str) -> Json:
+        state = "NotRegistered" if namespace.lower() in self.unregistered else "Registered"
+        return {"namespace": namespace, "registrationState": state}
+
+    def _in(self, region: str, kind: str) -> list[Json]:
+        return [item for item in self.store.find(kind=kind) if item["location"] == region]
+
+    def _sku(self, kind: str, name: str, region: str, capabilities: Json) -> Json:
+        restriction = {
+            "type": "Location",
+            "values": [region],
+            "restrictionInfo": {"locations": [region]},
+            "reasonCode": "NotAvailableForSubscription",
+        }
+        return {
+            "resourceType": kind,
+            "name": name,
+            "locations": [region],
+            "locationInfo": [{"location": region, "zones": self.zones}],
+            "capabilities": [{"name": k, "value": str(v)} for k, v in capabilities.items()],
+            "restrictions": [restriction] if name in self.withheld else [],
+        }
+
+    def _sizes(self, request: Request) -> list[Json]:
+        match request.query.get("$filter", "").replace("'", "").split():
+            case ["location", "eq", wanted]:
+                regions = [region for region in REGIONS if region == wanted]
+            case []:
+                regions = REGIONS
+            case _:
+                raise unsupported(request)
+        return [
+            {**self._sku("virtualMachines", name, region, {"vCPUs": cores}), "family": family}
+            for region in regions
+            for name, (family, cores) in SIZES.items()
+        ]
+
+    def _lustre_skus(self) -> list[Json]:
+        return [
+            self._sku(
+                "amlFilesystems",
+                f"AMLFS-Durable-Premium-{tier}",
+                region,
+                {"OSS capacity increment (TiB)": step, "default maximum capacity (TiB)": 32 * step},
+            )
+            for region in REGIONS
+            for tier, step in LUSTRE_STEPS.items()
+        ]
+
+    def _usage(self, name: str, used: int) -> Json:
+        return {
+            "name": {"value": name, "localizedValue": name},
+            "currentValue": used + self.used_elsewhere.get(name, 0),
+            "limit": self.limits.get(name, 1000),
+            "unit": "Count",
+        }
+
+    def _core_usages(self, region: str) -> list[Json]:
+        used = dict.fromkeys(["cores", "lowPriorityCores", *(f for f, _ in SIZES.values())], 0)
+        for machine in self._in(region, "Microsoft.Compute/virtualMachines"):
+            family, cores = SIZES[machine["properties"]["hardwareProfile"]["vmSize"]]
+            used[family] += cores
+            used["cores"] += cores
+        return [self._usage(name, number) for name, number in used.items()]
