@@ -1,5 +1,6 @@
 """Messages for people. They go to stderr, which keeps stdout for results."""
 
+import contextlib
 import re
 import sys
 
@@ -12,7 +13,9 @@ def printable(text: str) -> str:
 
 
 def say(message: str) -> None:
-    print(printable(message), file=sys.stderr, flush=True)
+    # A closed terminal or pipe must not end an apply.
+    with contextlib.suppress(OSError):
+        print(printable(message), file=sys.stderr, flush=True)
 
 
 def warn(message: str) -> None:

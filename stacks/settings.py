@@ -9,13 +9,14 @@ from constructs_lib.bindings import (
     time,
 )
 from hpcctl.site.layout import Layout
-from hpcctl.terraform.paths import local_state_from_stack
+from hpcctl.terraform.store import backend_settings
+from hpcctl.terraform.version import OLDEST
 
 # The bindings describe older releases. These are the ones that the tests run.
 _VERSIONS = {"azurerm": "~> 4.74", "azuread": "~> 3.8", "time": "~> 0.14"}
 
 
-def configure(stack: TerraformStack, layout: Layout) -> None:
+def configure(stack: TerraformStack, layout: Layout, local_state: str) -> None:
     site = layout.site
     providers = ["azurerm"]
     azurerm.provider.AzurermProvider(
@@ -34,20 +35,13 @@ def configure(stack: TerraformStack, layout: Layout) -> None:
         if not site.rbac.hpc_cache_object_id:
             providers.append("azuread")
             azuread.provider.AzureadProvider(stack, "azuread")
-    stack.add_override("terraform.required_version", ">= 1.7")
+    stack.add_override("terraform.required_version", f">= {OLDEST[0]}.{OLDEST[1]}")
     for name in providers:
         stack.add_override(
             f"terraform.required_providers.{name}",
             {"source": f"hashicorp/{name}", "version": _VERSIONS[name]},
         )
     if site.state:
-        AzurermBackend(
-            stack,
-            resource_group_name=site.state.resource_group,
-            storage_account_name=site.state.storage_account,
-            container_name=site.state.container,
-            key=f"{site.name}.tfstate",
-            use_azuread_auth=True,
-        )
+        AzurermBackend(stack, **backend_settings(site.state, site.name))
     else:
-        LocalBackend(stack, path=local_state_from_stack(site.name))
+        LocalBackend(stack, path=local_state)

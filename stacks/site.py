@@ -1,5 +1,7 @@
 """The stack of one site."""
 
+import json
+
 from constructs_lib import (
     Assignment,
     Bastion,
@@ -16,6 +18,7 @@ from constructs_lib import (
     Storage,
     Vm,
     Vnet,
+    literal,
 )
 from constructs_lib.bindings import Construct, TerraformStack
 from hpcctl.catalog.azure import storage_suffix
@@ -30,12 +33,17 @@ from stacks.settings import configure
 
 
 class SiteStack(TerraformStack):
-    """Everything that a site file asks for. The attributes are there to build on."""
+    """Everything that a site file asks for. The attributes are there to build on.
 
-    def __init__(self, scope: Construct, site: Site) -> None:
+    `local_state` is the state's path from the stack's folder. By default that leads to `.hpcctl`
+    beside `cdktf.out`.
+    """
+
+    def __init__(self, scope: Construct, site: Site, *, local_state: str | None = None) -> None:
         super().__init__(scope, site.name)
         layout = self._layout = Layout(escaped(site))
-        configure(self, layout)
+        local_state = local_state or local_state_from_stack(site.name)
+        configure(self, layout, local_state)
         self.group = Group(
             self,
             "main",
@@ -44,7 +52,7 @@ class SiteStack(TerraformStack):
             tags=layout.tags,
         )
         if site.state:
-            self._refuse_unmigrated_state()
+            self._refuse_unmigrated_state(local_state)
         self.vnet = Vnet(
             self,
             "main",
@@ -61,11 +69,11 @@ class SiteStack(TerraformStack):
         self.lustre = self._lustre(self._assign_roles())
         add_outputs(self, layout)
 
-    def _refuse_unmigrated_state(self) -> None:
+    def _refuse_unmigrated_state(self, local_state: str) -> None:
         """Plain Terraform would otherwise start again from the empty remote state."""
-        file = local_state_from_stack(self._layout.site.name)
+        file = literal(json.dumps(local_state, ensure_ascii=False))
         check = {
-            "condition": f'${{try(length(jsondecode(file("{file}")).resources), 0) == 0}}',
+            "condition": f"${{try(length(jsondecode(file({file})).resources), 0) == 0}}",
             "error_message": "The site's state is still local. Run: hpcctl state migrate",
         }
         self.group.resource.add_override("lifecycle.precondition", [check])

@@ -133,7 +133,7 @@ class CycleCloud(Block):
     size: VmSizeName = Field("Standard_D4as_v5", description="At least 4 cores and 8 GiB.")
     accept_terms: Switch = Field(
         False,
-        description="Lets `hpcctl apply` accept the image's marketplace terms for the subscription.",
+        description="Lets `hpcctl apply` accept the image's terms for the whole subscription.",
     )
     image_version: Text = Field(
         CYCLECLOUD_IMAGE.version, description="Changing it replaces the server and its data."

@@ -4,6 +4,7 @@ Each bad value is taken out, or replaced by its key's example, until the rest va
 can then judge the remainder in the same run.
 """
 
+import itertools
 import json
 from dataclasses import dataclass, field
 from typing import Any, get_origin
@@ -133,7 +134,9 @@ def _bad_value(error: ErrorDetails) -> Finding:
         case "less_than_equal":
             message, hint = f"{error['input']} is too large", f"use {context['le']} or less"
         case kind:
-            message = f"expected {_SHAPES.get(kind, 'a single value')}, found {_kind(error['input'])}"
+            message = (
+                f"expected {_SHAPES.get(kind, 'a single value')}, found {_kind(error['input'])}"
+            )
     return Finding("error", code, path, message, hint)
 
 
@@ -146,7 +149,7 @@ def _kind(value: object) -> str:
 def _mend(data: dict[str, Any], path: KeyPath) -> None:
     """Make the value at `path` valid. A list keeps its length, so that later paths hold."""
     parent: Any = data
-    for part, below in zip(path, path[1:], strict=False):
+    for part, below in itertools.pairwise(path):
         if isinstance(parent.get(part), list):
             example = _example(_field_at(path)[1])
             parent[part][below] = example[0]

@@ -30,7 +30,9 @@ def switch_value(value: object) -> bool | None:
 
 def _text(function: Callable[[str], Any]) -> BeforeValidator:
     """Apply `function` to text, and leave anything else for pydantic to refuse."""
-    return BeforeValidator(lambda value: function(value.strip()) if isinstance(value, str) else value)
+    return BeforeValidator(
+        lambda value: function(value.strip()) if isinstance(value, str) else value
+    )
 
 
 def one_of(choices: Iterable[str]) -> BeforeValidator:

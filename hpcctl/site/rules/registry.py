@@ -1,4 +1,4 @@
-"""A rule is a plain function of the layout. Its docstring says why, and becomes its manual entry."""
+"""A rule is a plain function of the layout. Its docstring says why, and is its manual entry."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass

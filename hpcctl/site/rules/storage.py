@@ -30,11 +30,11 @@ def unused_locker(layout: Layout) -> Iterator[Problem]:
         yield Problem(("storage", "locker"), message, hint, (("cyclecloud",),))
 
 
-@rule()
+@rule("warning")
 def storage_ip_rules(layout: Layout) -> Iterator[Problem]:
-    """A storage firewall holds at most 400 address rules."""
+    """A storage firewall holds a limited number of address rules; 400 is unconfirmed."""
     if "data" in layout.accounts and (number := len(layout.storage_ip_rules)) > _MOST_IP_RULES:
-        message = f"the data account would need {number} address rules, and takes {_MOST_IP_RULES}"
+        message = f"the data account would need {number} address rules, which may be too many"
         yield Problem(("network", "allowed_ips"), message, "merge addresses into ranges")
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from hpcctl.site.codes import LIVE, READING
 from hpcctl.site.findings import nearest, shown
 from hpcctl.site.layout import Layout
 from hpcctl.site.rules.registry import RULES, Problem, rule
@@ -10,9 +11,9 @@ from hpcctl.site.rules.registry import RULES, Problem, rule
 @rule("warning")
 def unknown_waiver(layout: Layout) -> Iterator[Problem]:
     """An entry of `ignore` that waives nothing is probably a mistake."""
-    waivable = [code for code, known in RULES.items() if known.waivable]
+    waivable = [code for code, known in RULES.items() if known.waivable] + list(LIVE)
     for index, code in enumerate(layout.site.ignore):
-        if code in RULES and code not in waivable:
+        if code in (*RULES, *READING) and code not in waivable:
             message = f"{code} cannot be waived: no site can be built without it"
             yield Problem(("ignore", index), message, "delete this entry")
         elif code not in waivable:

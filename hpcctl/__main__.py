@@ -1,0 +1,3 @@
+from hpcctl.commands.root import main
+
+main()

@@ -1,0 +1,1 @@
+"""Talking to Azure as the identity that Terraform uses."""

@@ -1,0 +1,100 @@
+"""The storage account that holds a remote state. No site's state owns it, so it outlives them."""
+
+import time
+import uuid
+
+from hpcctl.azure.client import Azure, AzureError, Json
+from hpcctl.catalog.azure import ROLE_IDS
+from hpcctl.console import say, warn
+from hpcctl.errors import HpcctlError
+from hpcctl.site.model import Site, State
+
+_RESOURCES_API = "2023-07-01"
+_STORAGE_API = "2025-08-01"
+_ROLE = "Storage Blob Data Contributor"
+_RETENTION = {"enabled": True, "days": 30}
+_REGISTRATION_SECONDS = 600
+
+
+def bootstrap(azure: Azure, site: Site, state: State) -> None:
+    """Creates what is missing. An account that someone else made keeps its settings."""
+    placement = {"location": site.location, "tags": dict(site.tags)}
+    group = f"{azure.subscription}/resourceGroups/{state.resource_group}"
+    account = f"{group}/providers/Microsoft.Storage/storageAccounts/{state.storage_account}"
+    _ensure(azure, group, _RESOURCES_API, placement)
+    _register(azure, "Microsoft.Storage")
+    settings = {
+        "location": site.location,
+        "tags": {**site.tags, "hpcctl-purpose": "state"},
+        "kind": "StorageV2",
+        "sku": {"name": "Standard_LRS"},
+        "properties": {
+            "allowSharedKeyAccess": False,
+            "allowBlobPublicAccess": False,
+            "minimumTlsVersion": "TLS1_2",
+            "supportsHttpsTrafficOnly": True,
+        },
+    }
+    try:
+        found = _ensure(azure, account, _STORAGE_API, settings)
+    except AzureError as error:
+        if "Already" in error.code:
+            error.hint = "account names are unique across Azure: change state.storage_account"
+        raise
+    _keep_versions(azure, account, found)
+    container = f"{account}/blobServices/default/containers/{state.container}"
+    _ensure(azure, container, _STORAGE_API, {"properties": {"publicAccess": "None"}})
+    _grant_caller(azure, container)
+
+
+def _ensure(azure: Azure, path: str, api: str, body: Json) -> Json:
+    if found := azure.get(path, api):
+        return found
+    azure.put(path, api, body)
+    say(f"Created {path}")
+    return body
+
+
+def _register(azure: Azure, namespace: str) -> None:
+    path = f"{azure.subscription}/providers/{namespace}"
+    deadline = time.monotonic() + _REGISTRATION_SECONDS
+    while (found := azure.call("GET", path, _RESOURCES_API)["registrationState"]) != "Registered":
+        if time.monotonic() > deadline:
+            raise HpcctlError(f"{namespace} is still {found}", "run the command again")
+        if found == "Registering":
+            time.sleep(5)
+        else:
+            azure.call("POST", f"{path}/register", _RESOURCES_API)
+            time.sleep(1)
+
+
+def _keep_versions(azure: Azure, account: str, found: Json) -> None:
+    service = f"{account}/blobServices/default"
+    if found["properties"].get("allowSharedKeyAccess") is not False:
+        warn("the state's account allows shared keys; hpcctl needs none, so turn them off")
+    if azure.call("GET", service, _STORAGE_API)["properties"].get("isVersioningEnabled"):
+        return
+    if "hpcctl-purpose" not in (found.get("tags") or {}):
+        warn("the state's account keeps no blob versions; turn versioning on")
+        return
+    properties = {
+        "isVersioningEnabled": True,
+        "deleteRetentionPolicy": _RETENTION,
+        "containerDeleteRetentionPolicy": _RETENTION,
+    }
+    azure.put(service, _STORAGE_API, {"properties": properties})
+
+
+def _grant_caller(azure: Azure, scope: str) -> None:
+    """Even an Owner cannot read a blob without a data role."""
+    caller, authorization = azure.caller_object_id(), "providers/Microsoft.Authorization"
+    name = uuid.uuid5(uuid.NAMESPACE_URL, f"{scope}|{caller}|{_ROLE}".lower())
+    role = f"{azure.subscription}/{authorization}/roleDefinitions/{ROLE_IDS[_ROLE]}"
+    grant = {"properties": {"principalId": caller, "roleDefinitionId": role}}
+    try:
+        _ensure(azure, f"{scope}/{authorization}/roleAssignments/{name}", "2022-04-01", grant)
+    except AzureError as error:
+        if error.status == 403:
+            warn(f"you may not assign roles: ask for {_ROLE} on {scope}")
+        elif error.code != "RoleAssignmentExists":
+            raise

@@ -1,0 +1,63 @@
+"""What `az` is logged in to."""
+
+import json
+import shutil
+import subprocess
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from hpcctl.errors import HpcctlError
+
+_TIMEOUT_SECONDS = 60
+_OTHER_WAYS = "or set ARM_CLIENT_ID, ARM_TENANT_ID and a service principal's secret or OIDC token"
+
+
+class Account(NamedTuple):
+    subscription: str
+    tenant: str
+    cloud: str
+    user: str
+
+
+def active_account(environ: Mapping[str, str], subscription: str | None = None) -> Account:
+    program = shutil.which("az", path=environ.get("PATH"))
+    if not program:
+        raise HpcctlError(
+            "not logged in to Azure: `az` is not installed",
+            f"install the Azure CLI and run `az login`, {_OTHER_WAYS}",
+        )
+    command = [program, "account", "show", "-o", "json"]
+    command += ["--subscription", subscription] if subscription else []
+    try:
+        done = subprocess.run(
+            command,
+            env=environ,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=_TIMEOUT_SECONDS,
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise HpcctlError(f"`az` did not answer: {error}", "try `az account show`") from None
+    if done.returncode:
+        reason = done.stderr.decode(errors="replace").replace("\r", "").strip()
+        raise HpcctlError(f"`az account show` failed: {reason}", f"run `az login`, {_OTHER_WAYS}")
+    # Windows `az` under WSL writes CRLF and its own code page. Extensions may print a banner.
+    text = done.stdout.decode(errors="replace")
+    try:
+        found, _ = json.JSONDecoder().raw_decode(text[max(0, text.find("{")) :])
+        account = Account(
+            subscription=found["id"].strip(),
+            tenant=found["tenantId"].strip(),
+            cloud=found.get("environmentName", "AzureCloud").strip(),
+            user=(found.get("user") or {}).get("name", "").strip(),
+        )
+    except (ValueError, KeyError, TypeError, AttributeError):
+        raise HpcctlError(
+            "`az account show` did not describe an account", "run `az login`, or `az upgrade`"
+        ) from None
+    if "tenant level account" in str(found.get("name")):
+        raise HpcctlError(
+            "`az` is logged in to a tenant but to no subscription",
+            "run `az account set --subscription ID`",
+        )
+    return account

@@ -1,0 +1,192 @@
+"""Azure Resource Manager and Microsoft Graph, with retries and paging.
+
+Only a 404 means "absent". A refusal, a timeout or an odd answer is an `AzureError`.
+"""
+
+import base64
+import json
+import threading
+import time
+from typing import Any, NamedTuple
+from urllib.parse import quote, urlencode, urlsplit
+
+from azure.core import PipelineClient
+from azure.core.credentials import AccessToken
+from azure.core.exceptions import AzureError as TransportError
+from azure.core.pipeline.policies import RetryPolicy, UserAgentPolicy
+from azure.core.rest import HttpRequest
+
+from hpcctl.azure.credentials import TIMEOUT_SECONDS, credential
+from hpcctl.azure.environment import Environment
+from hpcctl.catalog.azure import CLOUDS
+from hpcctl.errors import HpcctlError
+
+Json = dict[str, Any]
+
+WORKERS = 8
+"""Concurrent calls. ARM refills a caller's bucket at 25 reads a second."""
+
+_POLL_SECONDS = 2
+_OPERATION_SECONDS = 900
+_TOKEN_MARGIN_SECONDS = 300
+
+
+class AzureError(HpcctlError):
+    def __init__(self, message: str, hint: str, status: int = 0, code: str = "") -> None:
+        super().__init__(message, hint)
+        self.status = status
+        self.code = code
+
+
+class LoginError(HpcctlError):
+    """No call can work."""
+
+
+class _Endpoints(NamedTuple):
+    arm: str
+    audience: str
+    login: str
+    graph: str
+
+
+class Azure:
+    def __init__(self, environment: Environment) -> None:
+        self._environment = environment
+        self.subscription = f"/subscriptions/{environment.subscription}"
+        retry = RetryPolicy(
+            retry_total=8, retry_status=8, retry_connect=2, retry_read=2, retry_backoff_factor=0.25
+        )
+        self._http: PipelineClient[HttpRequest, Any] = PipelineClient(
+            "",
+            policies=[UserAgentPolicy("hpcctl"), retry],
+            connection_timeout=TIMEOUT_SECONDS,
+            read_timeout=TIMEOUT_SECONDS,
+        )
+        self._endpoints = self._discover()
+        self._tokens: dict[str, AccessToken] = {}
+        self._token_lock = threading.Lock()
+
+    def get(self, path: str, api: str) -> Json | None:
+        try:
+            return self.call("GET", path, api)
+        except AzureError as error:
+            if error.status == 404 and error.code != "SubscriptionNotFound":
+                return None
+            raise
+
+    def items(self, path: str, api: str, where: str = "") -> list[Json]:
+        """Every page of a list."""
+        url: str | None = self._url(path, api, where)
+        found: list[Json] = []
+        seen = set()
+        while url:
+            # The token must not follow a link to another host.
+            if url in seen or urlsplit(url).hostname != urlsplit(self._endpoints.arm).hostname:
+                raise AzureError(f"the list {path} has a bad nextLink", "try again")
+            seen.add(url)
+            page = self._send("GET", url, self._endpoints.audience)[0]
+            if not isinstance(page.get("value"), list):
+                raise AzureError(f"the answer for {path} is not a list", "try again")
+            found += page["value"]
+            url = page.get("nextLink")
+        return found
+
+    def call(self, method: str, path: str, api: str, body: Json | None = None) -> Json:
+        return self._send(method, self._url(path, api), self._endpoints.audience, body)[0]
+
+    def put(self, path: str, api: str, body: Json) -> None:
+        """Returns when the operation has ended well."""
+        audience = self._endpoints.audience
+        _, status, headers = self._send("PUT", self._url(path, api), audience, body)
+        operation = headers.get("Azure-AsyncOperation")
+        monitor = operation or (headers.get("Location") if status == 202 else None)
+        deadline = time.monotonic() + _OPERATION_SECONDS
+        while monitor:
+            result, status, _ = self._send("GET", monitor, audience)
+            state = result.get("status") if operation else status != 202 and "Succeeded"
+            if state == "Succeeded":
+                return
+            if state in ("Failed", "Canceled") or time.monotonic() > deadline:
+                reason = (result.get("error") or {}).get("message", "it did not end in time")
+                raise AzureError(f"writing {path} failed: {reason}", "run the command again")
+            time.sleep(_POLL_SECONDS)
+
+    def service_principal(self, application_id: str) -> str | None:
+        """An application's object id in this tenant."""
+        graph = self._endpoints.graph
+        query = urlencode({"$filter": f"appId eq '{application_id}'"}, quote_via=quote)
+        found = self._send("GET", f"{graph}/v1.0/servicePrincipals?{query}", graph)[0]["value"]
+        return str(found[0]["id"]) if found else None
+
+    def caller_object_id(self) -> str:
+        claims = self._token(self._endpoints.audience).split(".")[1]
+        return str(json.loads(base64.urlsafe_b64decode(claims + "=="))["oid"])
+
+    def _url(self, path: str, api: str, where: str = "") -> str:
+        query = {"api-version": api} | ({"$filter": where} if where else {})
+        return f"{self._endpoints.arm}{quote(path)}?{urlencode(query, quote_via=quote)}"
+
+    def _discover(self) -> _Endpoints:
+        variables = self._environment.variables
+        if not (host := variables.get("ARM_METADATA_HOSTNAME")):
+            cloud = CLOUDS[variables["ARM_ENVIRONMENT"]]
+            return _Endpoints(cloud.arm, cloud.arm, cloud.login, cloud.graph)
+        try:
+            found = self._send("GET", f"https://{host}/metadata/endpoints?api-version=2022-09-01")[
+                0
+            ]
+            addresses = (
+                found["resourceManager"],
+                found["authentication"]["audiences"][0],
+                found["authentication"]["loginEndpoint"],
+                found["microsoftGraphResourceId"],
+            )
+        except (AzureError, KeyError, IndexError, TypeError) as error:
+            raise LoginError(
+                f"cannot read the cloud's endpoints from {host}: {error}",
+                "check ARM_METADATA_HOSTNAME",
+            ) from None
+        return _Endpoints(*(address.rstrip("/") for address in addresses))
+
+    def _token(self, audience: str) -> str:
+        with self._token_lock:
+            token = self._tokens.get(audience)
+            if not token or token.expires_on < time.time() + _TOKEN_MARGIN_SECONDS:
+                try:
+                    source = credential(self._environment, self._endpoints.login)
+                    token = self._tokens[audience] = source.get_token(f"{audience}/.default")
+                except (TransportError, OSError, ValueError, KeyError) as error:
+                    method = self._environment.method
+                    raise LoginError(
+                        f"the {method} login to Azure failed: {str(error).splitlines()[0]}",
+                        "run `az login`" if method == "cli" else "check the ARM_* variables",
+                    ) from None
+            return token.token
+
+    def _send(
+        self, method: str, url: str, audience: str = "", body: Json | None = None
+    ) -> tuple[Json, int, Any]:
+        headers = {"Authorization": f"Bearer {self._token(audience)}"} if audience else {}
+        call = f"{method} {urlsplit(url).path}"
+        try:
+            answer = self._http.send_request(HttpRequest(method, url, headers=headers, json=body))
+        except TransportError as error:
+            raise AzureError(
+                f"{call} got no answer: {error}", "check the network and try again"
+            ) from None
+        try:
+            content = json.loads(answer.content or b"{}")
+        except ValueError:
+            content = None
+        status = answer.status_code
+        if status < 300 and isinstance(content, dict):
+            return content, status, answer.headers
+        detail = content.get("error") if isinstance(content, dict) else None
+        detail = detail if isinstance(detail, dict) else {}
+        raise AzureError(
+            f"{call} answered {status} {detail.get('code', '')}: "
+            f"{detail.get('message', 'the answer was not understood')}",
+            "ask for a role that allows this call" if status in (401, 403) else "try again",
+            status,
+            detail.get("code", ""),
+        )

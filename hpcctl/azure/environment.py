@@ -1,0 +1,167 @@
+"""The ARM_* variables, which choose one identity for the providers, the backend and hpcctl."""
+
+import contextlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from hpcctl.azure.cli import Account, active_account
+from hpcctl.catalog.azure import CLOUDS
+from hpcctl.console import warn
+from hpcctl.errors import HpcctlError
+
+Method = Literal["certificate", "secret", "oidc", "msi", "cli"]
+
+CERTIFICATE = ("ARM_CLIENT_CERTIFICATE", "ARM_CLIENT_CERTIFICATE_PATH")
+SECRET = ("ARM_CLIENT_SECRET", "ARM_CLIENT_SECRET_FILE_PATH")
+CLIENT_ID = ("ARM_CLIENT_ID", "ARM_CLIENT_ID_FILE_PATH")
+OIDC_TOKEN = ("ARM_OIDC_TOKEN", "ARM_OIDC_TOKEN_FILE_PATH")
+OIDC_URL = ("ARM_OIDC_REQUEST_URL", "ACTIONS_ID_TOKEN_REQUEST_URL", "SYSTEM_OIDCREQUESTURI")
+
+# Never a secret: these are what `hpcctl env` prints.
+_PRINTED = (
+    "ARM_SUBSCRIPTION_ID",
+    "ARM_TENANT_ID",
+    "ARM_ENVIRONMENT",
+    "ARM_METADATA_HOSTNAME",
+    "ARM_CLIENT_ID",
+    "ARM_USE_CLI",
+    "ARM_USE_MSI",
+    "ARM_USE_OIDC",
+)
+_CLOUD_NAMES = {
+    **{name: name for name in CLOUDS},
+    **{cloud.cli_name.lower(): name for name, cloud in CLOUDS.items()},
+    "global": "public",
+    "usgovernmentl4": "usgovernment",
+}
+
+
+@dataclass(frozen=True, repr=False)
+class Environment:
+    variables: Mapping[str, str]
+    """The whole environment for a child process."""
+    method: Method
+
+    @property
+    def subscription(self) -> str:
+        return self.variables["ARM_SUBSCRIPTION_ID"]
+
+    @property
+    def settings(self) -> dict[str, str]:
+        return {name: self.variables[name] for name in _PRINTED if name in self.variables}
+
+
+def first_set(variables: Mapping[str, str], names: tuple[str, ...]) -> str | None:
+    return next((name for name in names if variables.get(name)), None)
+
+
+def resolve(environ: Mapping[str, str], wanted_subscription: str | None = None) -> Environment:
+    """Complete `environ` from `az`. What is already set wins, as it does for Terraform."""
+    # A variable sourced from a file with CRLF line ends keeps its CR.
+    variables = {k: v.strip() if k.startswith("ARM_") else v for k, v in environ.items()}
+    variables = {k: v for k, v in variables.items() if v or not k.startswith("ARM_")}
+    _adopt_oidc(variables)
+    method = _method(variables)
+    account = _cli_account(variables, method)
+    _warn_of_leftovers(variables, method, account)
+    if method != "cli" and wanted_subscription:
+        variables.setdefault("ARM_SUBSCRIPTION_ID", wanted_subscription)
+    if account:
+        variables.setdefault("ARM_SUBSCRIPTION_ID", account.subscription)
+        variables.setdefault("ARM_TENANT_ID", account.tenant)
+    if method == "cli":
+        variables["ARM_USE_CLI"] = "true"
+    _choose_cloud(variables, account if method == "cli" else None)
+    for name in ("ARM_SUBSCRIPTION_ID", *(() if method == "msi" else ("ARM_TENANT_ID",))):
+        if name not in variables:
+            raise HpcctlError(f"{name} is not set", f"set it: a {method} login does not imply it")
+    active = variables["ARM_SUBSCRIPTION_ID"]
+    if wanted_subscription and active.lower() != wanted_subscription:
+        switch = f"run `az account set --subscription {wanted_subscription}`"
+        raise HpcctlError(
+            f"the site file names subscription {wanted_subscription}, but {active} is active",
+            "change or unset ARM_SUBSCRIPTION_ID" if environ.get("ARM_SUBSCRIPTION_ID") else switch,
+        )
+    return Environment(variables, method)
+
+
+def _is_on(variables: Mapping[str, str], name: str, default: str = "false") -> bool:
+    return variables.get(name, default).lower() in ("1", "t", "true")
+
+
+def _adopt_oidc(variables: dict[str, str]) -> None:
+    if _is_on(variables, "ARM_USE_AKS_WORKLOAD_IDENTITY"):
+        variables["ARM_USE_OIDC"] = "true"
+        for ours, theirs in [
+            ("ARM_CLIENT_ID", "AZURE_CLIENT_ID"),
+            ("ARM_TENANT_ID", "AZURE_TENANT_ID"),
+            ("ARM_OIDC_TOKEN_FILE_PATH", "AZURE_FEDERATED_TOKEN_FILE"),
+        ]:
+            if theirs in variables:
+                variables.setdefault(ours, variables[theirs])
+    elif first_set(variables, (*OIDC_TOKEN, OIDC_URL[0])) and first_set(variables, CLIENT_ID):
+        variables.setdefault("ARM_USE_OIDC", "true")
+
+
+def _method(variables: Mapping[str, str]) -> Method:
+    """In the provider's order."""
+    if first_set(variables, CLIENT_ID):
+        if first_set(variables, CERTIFICATE):
+            return "certificate"
+        if first_set(variables, SECRET):
+            return "secret"
+        if _is_on(variables, "ARM_USE_OIDC") and first_set(variables, OIDC_TOKEN + OIDC_URL):
+            return "oidc"
+    if _is_on(variables, "ARM_USE_MSI"):
+        return "msi"
+    if not _is_on(variables, "ARM_USE_CLI", "true"):
+        raise HpcctlError(
+            "not logged in to Azure: ARM_USE_CLI is off, and no other login is complete",
+            "unset it and run `az login`, or set ARM_CLIENT_ID with a secret or an OIDC token",
+        )
+    return "cli"
+
+
+def _cli_account(variables: Mapping[str, str], method: Method) -> Account | None:
+    if method != "cli":
+        if method in ("certificate", "secret") and _is_on(variables, "ARM_USE_CLI", "true"):
+            with contextlib.suppress(HpcctlError):  # This login does not need `az`.
+                return active_account(variables)
+        return None
+    account = active_account(variables)
+    chosen = variables.get("ARM_SUBSCRIPTION_ID", account.subscription)
+    if chosen.lower() == account.subscription.lower():
+        return account
+    warn(
+        f"ARM_SUBSCRIPTION_ID selects {chosen}, while `az` has {account.subscription} active; "
+        "unset it to follow `az`"
+    )
+    return active_account(variables, chosen)
+
+
+def _warn_of_leftovers(
+    variables: Mapping[str, str], method: Method, account: Account | None
+) -> None:
+    leftover = first_set(variables, CERTIFICATE + SECRET)
+    if not (leftover and account):
+        return
+    if method == "cli":
+        warn(f"{leftover} is set, and would beat `az login` if ARM_CLIENT_ID were too; unset it")
+    elif account.user != variables.get("ARM_CLIENT_ID"):
+        warn(
+            f"{leftover} is set, so the service principal is used and not your `az login` "
+            f"({account.user}); unset it to act as yourself"
+        )
+
+
+def _choose_cloud(variables: dict[str, str], account: Account | None) -> None:
+    if "ARM_METADATA_HOSTNAME" in variables:
+        return
+    name = variables.get("ARM_ENVIRONMENT") or (account.cloud if account else "public")
+    if name.lower() not in _CLOUD_NAMES:
+        raise HpcctlError(
+            f"Terraform has no name for the cloud {name!r}",
+            "set ARM_METADATA_HOSTNAME to its Resource Manager host, which `az cloud show` prints",
+        )
+    variables["ARM_ENVIRONMENT"] = _CLOUD_NAMES[name.lower()]

@@ -1,0 +1,39 @@
+"""Storage account names, which are unique across Azure."""
+
+from collections.abc import Iterator
+
+from hpcctl.azure.preflight.registry import Subject, check
+from hpcctl.site.findings import Finding
+from hpcctl.site.layout import SITE_TAG
+
+_API = "2025-08-01"
+_TYPE = "Microsoft.Storage/storageAccounts"
+
+
+@check("storage account names", "storage")
+def storage_names(subject: Subject) -> Iterator[Finding]:
+    for key, account in subject.layout.accounts.items():
+        answer = subject.azure.call(
+            "POST",
+            subject.route("Microsoft.Storage/checkNameAvailability"),
+            _API,
+            {"name": account.name, "type": _TYPE},
+        )
+        if not answer["nameAvailable"] and not _is_ours(subject, account.name):
+            yield Finding(
+                "error",
+                "storage-name-taken",
+                ("storage", key, "name") if account.settings.name else ("suffix",),
+                f"the storage account name {account.name} is taken",
+                "choose another name" if account.settings.name else "choose another suffix",
+            )
+
+
+def _is_ours(subject: Subject, name: str) -> bool:
+    """In the site's group or, if the site is moving to another, tagged as the site's."""
+    if subject.azure.get(f"{subject.group}/providers/{_TYPE}/{name}", _API):
+        return True
+    return any(
+        item["name"] == name and (item.get("tags") or {}).get(SITE_TAG) == subject.layout.owner
+        for item in subject.azure.items(subject.route(_TYPE), _API)
+    )

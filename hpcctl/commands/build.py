@@ -1,0 +1,243 @@
+"""`synth`, `plan`, `apply`, `output`, `destroy` and `terraform`."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import click
+
+from hpcctl.commands import session
+from hpcctl.commands.doctor import require_health
+from hpcctl.commands.options import (
+    DIFFERENCES_FOUND,
+    confirm,
+    file_option,
+    json_option,
+    print_json,
+    print_text,
+    yes_option,
+)
+from hpcctl.console import say
+from hpcctl.errors import HpcctlError
+
+_allow_option = click.option(
+    "--allow-data-loss",
+    "allowed",
+    multiple=True,
+    metavar="BLOCK",
+    help="Permit deleting this block's data: lustre.NAME, storage.data, storage.locker, "
+    "cyclecloud, or all. May be repeated.",
+)
+_replace_option = click.option(
+    "--replace",
+    multiple=True,
+    metavar="ADDRESS",
+    help="Delete this resource and create it again. May be repeated.",
+)
+
+
+@click.command()
+@file_option
+@json_option
+def synth(file: Path, as_json: bool) -> None:
+    """Generate the Terraform code, and print its folder.
+
+    \b
+    Example:
+      terraform -chdir="$(hpcctl synth)" init
+    """
+    with session.synthesized(file) as (site_file, paths):
+        folder = file.parent / paths.stack.relative_to(paths.root)
+    if as_json:
+        print_json({"name": site_file.site.name, "folder": str(folder)})
+    else:
+        print_text(str(folder))
+
+
+@click.command()
+@file_option
+@json_option
+@click.option(
+    "--out",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Save the plan for `hpcctl apply FILE`. It holds secrets from the state.",
+)
+@click.option("--check", is_flag=True, help="Exit 3 if there are changes.")
+@_replace_option
+def plan(
+    file: Path, as_json: bool, out: Path | None, check: bool, replace: tuple[str, ...]
+) -> None:
+    """Show what an apply would change, the risk, and why.
+
+    \b
+    Example:
+      hpcctl plan --out review.tfplan
+    """
+    from hpcctl.terraform import deployment, report
+
+    with session.workspace(file, warnings=True) as (site_file, space):
+        if out:
+            deployment.require_plan_target(out)
+        with deployment.plan_changes(space, space.open(), replace) as saved:
+            verdicts = deployment.verdicts(saved, site_file)
+            if out:
+                deployment.export(saved, out)
+    if as_json:
+        print_json({"changes": [verdict.to_json() for verdict in verdicts]})
+    else:
+        print_text(report.render(verdicts))
+    if out:
+        say(f"Saved. Apply exactly this with: hpcctl apply {out}")
+    if check and verdicts:
+        raise click.exceptions.Exit(DIFFERENCES_FOUND)
+
+
+@click.command()
+@click.argument(
+    "plan_file", required=False, type=click.Path(exists=True, dir_okay=False, path_type=Path)
+)
+@file_option
+@yes_option
+@_allow_option
+@_replace_option
+@click.option("--skip-doctor", is_flag=True, help="Do not check the subscription first.")
+def apply(
+    plan_file: Path | None,
+    file: Path,
+    yes: bool,
+    allowed: tuple[str, ...],
+    replace: tuple[str, ...],
+    skip_doctor: bool,
+) -> None:
+    """Make Azure match the site file, or apply a saved PLAN_FILE.
+
+    Shows the plan, asks, and applies exactly that plan. --yes never permits losing data.
+
+    \b
+    Example:
+      hpcctl apply
+      hpcctl apply review.tfplan --yes
+    """
+    if plan_file and replace:
+        raise click.UsageError("--replace goes with `plan` when the plan is saved")
+    from hpcctl.terraform import deployment, report, risk
+
+    with session.workspace(file, warnings=True) as (site_file, space):
+        if not skip_doctor:
+            require_health(site_file, space.environment)
+        state = space.open()
+        with (
+            deployment.saved_plan(space, plan_file)
+            if plan_file
+            else deployment.plan_changes(space, state, replace)
+        ) as saved:
+            verdicts = deployment.verdicts(saved, site_file)
+            print_text(report.render(verdicts))
+            risk.require_permission(verdicts, allowed)
+            if terms := deployment.terms_to_accept(space, saved):
+                print_text(f"The marketplace terms of {terms.offer} will be accepted.")
+            if verdicts or terms:
+                confirm(f"Apply this in subscription {space.environment.subscription}?", yes)
+            deployment.carry_out(space, saved, "apply", terms)
+    if verdicts:
+        say("Applied. `hpcctl output` shows how to connect.")
+
+
+@click.command()
+@file_option
+@yes_option
+@_allow_option
+@click.option(
+    "--keep-data",
+    is_flag=True,
+    help="Remove only what costs by the hour. The storage accounts stay; Lustre does not.",
+)
+def destroy(file: Path, yes: bool, allowed: tuple[str, ...], keep_data: bool) -> None:
+    """Delete the site.
+
+    \b
+    Example:
+      hpcctl destroy --keep-data --allow-data-loss lustre.scratch --allow-data-loss cyclecloud
+      hpcctl destroy --allow-data-loss all
+    """
+    from hpcctl.terraform import deployment, report, risk
+
+    with session.workspace(file) as (site_file, space):
+        flags = deployment.destroy_flags(space.open(), keep_data)
+        if not flags:
+            say("Nothing to destroy. If the site exists but its state is lost: hpcctl import-drift")
+            return
+        with deployment.plan_destruction(space, flags) as saved:
+            verdicts = deployment.verdicts(saved, site_file)
+            print_text(report.render(verdicts))
+            if keep_data:
+                deployment.require_storage_kept(verdicts)
+            risk.require_permission(verdicts, allowed)
+            confirm(f"Delete this from subscription {space.environment.subscription}?", yes)
+            deployment.carry_out(space, saved, "destroy")
+    say("Destroyed." + (" `hpcctl apply` brings the site back." if keep_data else ""))
+
+
+@click.command()
+@click.argument("name", required=False)
+@file_option
+@json_option
+def output(name: str | None, file: Path, as_json: bool) -> None:
+    """Print addresses, ids and the commands to connect and mount.
+
+    With NAME, print that value alone, ready for a script.
+
+    \b
+    Example:
+      hpcctl output lustre.scratch.mount_command
+    """
+    from hpcctl.site.findings import nearest
+
+    outputs = session.current_state(file).outputs
+    if not outputs:
+        raise HpcctlError("the site has no outputs", "run `hpcctl apply` first")
+    values = {k: "(sensitive)" if v.get("sensitive") else v["value"] for k, v in outputs.items()}
+    paths = _by_path(values)
+    if name and name not in paths:
+        close = nearest(name, paths)
+        hint = f"did you mean {close}?" if close else f"the outputs are {', '.join(values)}"
+        raise HpcctlError(f"there is no output named {name!r}", hint)
+    chosen = paths[name] if name else values
+    if as_json:
+        print_json(chosen)
+    elif isinstance(chosen, dict):
+        leaves = {k: v for k, v in _by_path(chosen).items() if not isinstance(v, dict)}
+        print_text("\n".join(f"{path} = {_as_text(value)}" for path, value in leaves.items()))
+    else:
+        print_text(_as_text(chosen))
+
+
+def _by_path(values: dict[str, Any], start: str = "") -> dict[str, Any]:
+    found = {}
+    for key, value in values.items():
+        found[start + key] = value
+        found |= _by_path(value, f"{start}{key}.") if isinstance(value, dict) else {}
+    return found
+
+
+def _as_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+@click.command(context_settings={"ignore_unknown_options": True, "allow_interspersed_args": False})
+@file_option
+@click.argument("arguments", nargs=-1, required=True, type=click.UNPROCESSED)
+def terraform(file: Path, arguments: tuple[str, ...]) -> None:
+    """Run Terraform itself in the site's folder, logged in.
+
+    The state is backed up first. Only `prevent_destroy` protects data here, not hpcctl's guard.
+
+    \b
+    Example:
+      hpcctl terraform -- state show azurerm_subnet.hpc
+    """
+    from hpcctl.terraform.deployment import pass_through
+
+    with session.workspace(file) as (_, space):
+        status = pass_through(space, arguments)
+    raise click.exceptions.Exit(status)

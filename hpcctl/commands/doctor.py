@@ -1,0 +1,70 @@
+"""`hpcctl doctor`."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from hpcctl.commands.options import file_option, json_option
+from hpcctl.commands.write import report_findings
+from hpcctl.console import say
+from hpcctl.errors import HpcctlError
+
+if TYPE_CHECKING:
+    from hpcctl.azure.environment import Environment
+    from hpcctl.site.findings import Finding
+    from hpcctl.site.loader import SiteFile
+    from hpcctl.site.model import Site
+
+
+@click.command()
+@file_option
+@json_option
+def doctor(file: Path, as_json: bool) -> None:
+    """Check the site against the subscription: rights, quota, names.
+
+    It only reads. A check that cannot run is a warning. Exits 1 if there is an error.
+
+    \b
+    Example:
+      hpcctl doctor --json
+    """
+    from hpcctl.site.loader import inspect
+
+    site_file = inspect(file)
+    if site_file.errors:
+        say("The subscription was not checked: mend the file first.")
+    else:
+        site_file.add(_examine(site_file.site))
+    report_findings(site_file, as_json)
+
+
+def require_health(file: "SiteFile", environment: "Environment") -> None:
+    say("Checking the subscription...")
+    if findings := file.add(_examine(file.site, environment)):
+        say(file.render(findings))
+    if file.errors:
+        raise HpcctlError(
+            "nothing was changed: the apply would fail",
+            "mend the errors above; if one is wrong, waive it with `ignore:` or --skip-doctor",
+        )
+
+
+def _examine(site: "Site", environment: "Environment | None" = None) -> "list[Finding]":
+    from hpcctl.azure.client import Azure
+    from hpcctl.azure.environment import resolve
+    from hpcctl.azure.preflight import run_checks
+    from hpcctl.site.findings import Finding
+    from hpcctl.terraform.version import require_version
+
+    findings = []
+    try:
+        require_version(os.environ)
+    except HpcctlError as error:
+        findings.append(Finding("error", "tool", (), error.message, error.hint))
+    try:
+        findings += run_checks(site, Azure(environment or resolve(os.environ, site.subscription)))
+    except HpcctlError as error:
+        findings.append(Finding("error", "login", (), error.message, error.hint))
+    return [finding for finding in findings if finding.code not in site.ignore]

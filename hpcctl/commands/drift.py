@@ -1,0 +1,86 @@
+"""`hpcctl import-drift`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from hpcctl.commands import session
+from hpcctl.commands.options import (
+    DIFFERENCES_FOUND,
+    confirm,
+    file_option,
+    json_option,
+    print_json,
+    print_text,
+    yes_option,
+)
+from hpcctl.console import count, say, warn
+
+if TYPE_CHECKING:
+    from hpcctl.site.loader import SiteFile
+    from hpcctl.terraform.workspace import Workspace
+
+
+@click.command("import-drift")
+@file_option
+@click.option("--dry-run", is_flag=True, help="Only report, and exit 3 if there is drift.")
+@yes_option
+@json_option
+def import_drift(file: Path, dry_run: bool, yes: bool, as_json: bool) -> None:
+    """Make the state agree with Azure. Never writes to Azure.
+
+    Imports what is orphaned (in the site file and in Azure, but not in the state) and forgets what
+    has vanished. Only reports what was changed outside Terraform, and what is unmanaged.
+
+    \b
+    Example:
+      hpcctl import-drift
+      hpcctl import-drift --dry-run --json
+    """
+    from hpcctl.azure.client import Azure
+    from hpcctl.terraform.drift.importing import import_resources
+    from hpcctl.terraform.drift.locator import Locator
+    from hpcctl.terraform.drift.survey import survey
+    from hpcctl.terraform.repair import forget
+
+    with session.workspace(file) as (site_file, space):
+        state = space.open()
+        say("Comparing the site file, the state and Azure...")
+        azure = Azure(space.environment)
+        locator = Locator(space.config, azure)
+        drift = survey(space, state, azure, locator)
+        if as_json:
+            print_json(drift.to_json())
+        else:
+            print_text(drift.render())
+        for message in drift.warnings:
+            warn(message)
+        if dry_run and any(drift.by_kind.values()):
+            raise click.exceptions.Exit(DIFFERENCES_FOUND)
+        if not (drift.orphaned or drift.vanished):
+            return
+        imports = count(len(drift.orphaned), "resource")
+        confirm(f"Import {imports} into the state, and forget {len(drift.vanished)}?", yes)
+        with space.changing_state("import-drift"):
+            if drift.vanished:
+                forget(space, [item.address for item in drift.vanished])
+                state = space.store.read()
+            if ids := {item.address: item.id for item in drift.orphaned}:
+                import_resources(space, state, ids, locator)
+        say(f"Imported {imports} and forgot {len(drift.vanished)}.")
+        if drift.orphaned:
+            show_what_remains(site_file, space)
+
+
+def show_what_remains(file: "SiteFile", space: "Workspace") -> None:
+    """An imported resource may differ from the site file, and the next apply would act on that."""
+    from hpcctl.terraform import deployment, report
+    from hpcctl.terraform.config import read_only
+
+    with space.plan(read_only(space.config)) as plan:
+        verdicts = deployment.verdicts(plan, file)
+    if verdicts:
+        say(f"`hpcctl apply` would now do this:\n{report.render(verdicts)}")
+    else:
+        say("Azure, the state and the site file agree.")

@@ -1,0 +1,36 @@
+"""`hpcctl env`."""
+
+import os
+from pathlib import Path
+
+import click
+
+from hpcctl.azure.shells import SHELLS, assignments
+from hpcctl.commands.options import DEFAULT_FILE, file_option, json_option, print_json
+
+
+@click.command()
+@file_option
+@click.option("--shell", type=click.Choice(list(SHELLS)), default="bash", show_default=True)
+@json_option
+def env(file: Path, shell: str, as_json: bool) -> None:
+    """Print the ARM_* settings that plain Terraform needs.
+
+    They come from `az account show`, unless they are set already. No secret is printed. Other
+    hpcctl commands do this by themselves.
+
+    \b
+    Example:
+      eval "$(hpcctl env)"
+      hpcctl env --shell github >> "$GITHUB_ENV"
+    """
+    from hpcctl.azure.environment import resolve
+    from hpcctl.site.loader import load
+
+    has_site = file != DEFAULT_FILE or file.exists()
+    wanted = load(file, warnings=False).site.subscription if has_site else None
+    settings = resolve(os.environ, wanted).settings
+    if as_json:
+        print_json(settings)
+    else:
+        click.echo(assignments(shell, settings))

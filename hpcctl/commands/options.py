@@ -1,0 +1,51 @@
+"""Options and manners that the commands share."""
+
+import json
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from hpcctl.console import printable
+from hpcctl.errors import HpcctlError
+
+DEFAULT_FILE = Path("hpc.yaml")
+DIFFERENCES_FOUND = 3
+
+
+def _site_file(context: click.Context, _: click.Parameter, given: Path | None) -> Path:
+    before_command = context.find_root().obj
+    return Path(given or before_command or os.environ.get("HPCCTL_FILE") or DEFAULT_FILE)
+
+
+file_option = click.option(
+    "-f",
+    "--file",
+    type=click.Path(path_type=Path, readable=False),
+    callback=_site_file,
+    metavar="FILE",
+    help="The site file. Default: $HPCCTL_FILE, then hpc.yaml.",
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+yes_option = click.option("-y", "--yes", is_flag=True, help="Do not ask for confirmation.")
+
+
+def confirm(question: str, yes: bool) -> None:
+    if yes:
+        return
+    if not (sys.stdin and sys.stdin.isatty()):
+        raise HpcctlError(
+            "nothing was changed: there is no terminal to confirm on", "add --yes to go ahead"
+        )
+    if not click.confirm(question, err=True):
+        raise HpcctlError("nothing was changed")
+
+
+def print_text(text: str) -> None:
+    click.echo(printable(text))
+
+
+def print_json(value: Any) -> None:
+    click.echo(json.dumps(value, indent=2))

@@ -1,0 +1,69 @@
+"""The steps that come before Terraform: load, lock, synthesize, log in."""
+
+import contextlib
+import importlib
+import os
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from hpcctl.terraform.paths import Paths
+
+if TYPE_CHECKING:
+    from hpcctl.site.loader import SiteFile
+    from hpcctl.terraform.state import State
+    from hpcctl.terraform.workspace import Workspace
+
+
+def _start_node() -> None:
+    # A failure comes up again, in the main thread, when the bindings are imported there.
+    with contextlib.suppress(Exception):
+        importlib.import_module("constructs_lib.bindings").azurerm.provider  # noqa: B018
+
+
+@contextlib.contextmanager
+def synthesized(path: Path, *, warnings: bool = True) -> Iterator[tuple["SiteFile", Paths]]:
+    """Holds the site's lock."""
+    # hpcctl reads the JSON form, whatever the user's own CDKTF apps are set to write.
+    os.environ.pop("SYNTH_HCL_OUTPUT", None)
+    # Node starts while the file is being checked. With jsii loaded, that thread mostly waits.
+    importlib.import_module("jsii")
+    node = threading.Thread(target=_start_node)
+    node.start()
+    try:
+        from hpcctl.site.loader import load
+        from hpcctl.terraform.locking import site_lock
+
+        file = load(path, warnings=warnings)
+    finally:
+        node.join()
+    from stacks.synth import publish
+
+    paths = Paths(path, file.site.name)
+    with site_lock(paths):
+        publish(file.site, paths)
+        yield file, paths
+
+
+@contextlib.contextmanager
+def workspace(path: Path, *, warnings: bool = False) -> Iterator[tuple["SiteFile", "Workspace"]]:
+    with synthesized(path, warnings=warnings) as (file, paths):
+        from hpcctl.azure.environment import resolve
+        from hpcctl.terraform.workspace import Workspace
+
+        yield file, Workspace(file.site, paths, resolve(os.environ, file.site.subscription))
+
+
+def current_state(path: Path) -> "State":
+    """A local state needs no lock, login or Terraform, so it can be read during an apply."""
+    from hpcctl.site.loader import load
+    from hpcctl.terraform.store import read_local, require_in_place
+
+    site = load(path, warnings=False).site
+    if site.state:
+        with workspace(path) as (_, space):
+            return space.open()
+    paths = Paths(path, site.name)
+    require_in_place(paths, None)
+    return read_local(paths)

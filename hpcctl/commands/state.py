@@ -1,0 +1,239 @@
+"""`hpcctl state`."""
+
+from pathlib import Path
+
+import click
+
+from hpcctl.commands import session
+from hpcctl.commands.drift import show_what_remains
+from hpcctl.commands.options import (
+    confirm,
+    file_option,
+    json_option,
+    print_json,
+    print_text,
+    yes_option,
+)
+from hpcctl.console import count, say
+from hpcctl.errors import HpcctlError
+
+
+@click.group()
+def state() -> None:
+    """Read, repair and move Terraform's state.
+
+    Every change first saves a backup in .hpcctl/backups.
+
+    \b
+    Example:
+      hpcctl state list
+    """
+
+
+@state.command("list")
+@click.argument("patterns", nargs=-1)
+@file_option
+@json_option
+def list_(patterns: tuple[str, ...], file: Path, as_json: bool) -> None:
+    """List the addresses in the state, or those that match PATTERNS.
+
+    \b
+    Example:
+      hpcctl state list storage.data 'azurerm_subnet.*'
+    """
+    from hpcctl.terraform.kinds import block_of
+    from hpcctl.terraform.repair import select
+
+    current = session.current_state(file)
+    addresses = select(current, patterns) if patterns else sorted(current.ids)
+    if as_json:
+        rows = [{"address": a, "id": current.ids[a], "block": block_of(a)} for a in addresses]
+        print_json({"resources": rows})
+    elif addresses:
+        print_text("\n".join(addresses))
+    else:
+        say("The state is empty.")
+
+
+@state.command()
+@click.argument("patterns", nargs=-1, required=True)
+@file_option
+@yes_option
+def rm(patterns: tuple[str, ...], file: Path, yes: bool) -> None:
+    """Stop managing resources. They stay in Azure.
+
+    A pattern is an address, a glob, or a block of the site file.
+
+    \b
+    Example:
+      hpcctl state rm lustre.scratch
+    """
+    from hpcctl.terraform.repair import forget, select
+
+    with session.workspace(file) as (_, space):
+        addresses = select(space.open(), patterns)
+        print_text("\n".join(addresses))
+        confirm(f"Forget {count(len(addresses), 'resource')}?", yes)
+        with space.changing_state("rm") as backup:
+            forget(space, addresses)
+    say(f"Forgotten. To undo this: hpcctl state restore {backup.stem if backup else ''}")
+
+
+@state.command("import")
+@click.argument("address")
+@click.argument("resource_id", metavar="[ID]", required=False)
+@file_option
+@yes_option
+def import_(address: str, resource_id: str | None, file: Path, yes: bool) -> None:
+    """Start managing one existing resource. Without ID, it is looked up.
+
+    \b
+    Example:
+      hpcctl state import azurerm_subnet.hpc
+    """
+    from hpcctl.azure.client import Azure
+    from hpcctl.terraform.drift.importing import id_to_import, import_resources
+    from hpcctl.terraform.drift.locator import Locator
+
+    with session.workspace(file) as (site_file, space):
+        current = space.open()
+        locator = Locator(space.config, Azure(space.environment))
+        resource_id = id_to_import(space, current, address, resource_id, locator)
+        print_text(f"{address}  {resource_id}")
+        confirm("Import this?", yes)
+        with space.changing_state("import"):
+            import_resources(space, current, {address: resource_id}, locator)
+        say("Imported.")
+        show_what_remains(site_file, space)
+
+
+@state.command()
+@click.argument("backup", required=False)
+@file_option
+@yes_option
+@json_option
+def restore(backup: str | None, file: Path, yes: bool, as_json: bool) -> None:
+    """List the backups, or make BACKUP the state.
+
+    \b
+    Example:
+      hpcctl state restore
+      hpcctl state restore latest
+    """
+    from hpcctl.site.loader import load
+    from hpcctl.terraform import repair
+    from hpcctl.terraform.backups import Backups
+    from hpcctl.terraform.paths import Paths
+
+    backups = Backups(Paths(file, load(file, warnings=False).site.name).backups).readable()
+    sizes = {item.name: len(item.state.ids) for item in backups}
+    if not backup:
+        if as_json:
+            print_json({"backups": [{"name": k, "resources": n} for k, n in sizes.items()]})
+        elif backups:
+            print_text("\n".join(f"{k:<42}{count(n, 'resource')}" for k, n in sizes.items()))
+        else:
+            say("This site has no backup.")
+        return
+    chosen = repair.choose_backup(backups, backup)
+    with session.workspace(file) as (_, space):
+        confirm(
+            f"Make {chosen.name}, with {count(sizes[chosen.name], 'resource')}, the state?", yes
+        )
+        repair.restore(space, chosen)
+    say(f"Restored {chosen.name}. `hpcctl import-drift` finds what has changed in Azure since.")
+
+
+@state.command()
+@click.argument("lock_id", required=False)
+@file_option
+@yes_option
+def unlock(lock_id: str | None, file: Path, yes: bool) -> None:
+    """Break the lock that a killed run left on a remote state.
+
+    With LOCK_ID, only that lock is broken.
+
+    \b
+    Example:
+      hpcctl state unlock
+    """
+    from hpcctl.terraform import repair
+
+    with session.workspace(file) as (_, space):
+        if not space.site.state:
+            say("A local state is locked only while Terraform runs: wait for it, or stop it.")
+            return
+        space.open()
+        if not (lock := repair.current_lock(space)):
+            say("The state is not locked.")
+            return
+        print_text(f"Lock {lock.id} is held by {lock.holder}.")
+        if lock_id and lock_id != lock.id:
+            raise HpcctlError(f"the lock is not {lock_id}", "check that its holder has ended")
+        confirm("If that run is still going, this can corrupt the state. Break the lock?", yes)
+        with space.changing_state("unlock"):
+            repair.unlock(space, lock)
+    say("Unlocked. `hpcctl import-drift` finds what that run left behind.")
+
+
+_STATE_BLOCK = "add `state: {resource_group: rg-tfstate, storage_account: NAME}` to the site file"
+
+
+@state.command()
+@file_option
+@yes_option
+def bootstrap(file: Path, yes: bool) -> None:
+    """Create the account and container that `state:` names.
+
+    The account keeps versions and has no keys. You get the role that reads it.
+
+    \b
+    Example:
+      hpcctl state bootstrap && hpcctl state migrate
+    """
+    import os
+
+    from hpcctl.azure import bootstrap
+    from hpcctl.azure.client import Azure
+    from hpcctl.azure.environment import resolve
+    from hpcctl.site.loader import load
+
+    site = load(file, warnings=False).site
+    if not site.state:
+        raise HpcctlError("the site file has no `state:` block", _STATE_BLOCK)
+    environment = resolve(os.environ, site.subscription)
+    confirm(f"Create {site.state.storage_account} in subscription {environment.subscription}?", yes)
+    bootstrap.bootstrap(Azure(environment), site, site.state)
+    say(
+        "Ready, though a new role can take 10 minutes to work. If the site is deployed already, "
+        "run `hpcctl state migrate`."
+    )
+
+
+@state.command()
+@file_option
+@yes_option
+def migrate(file: Path, yes: bool) -> None:
+    """Move the state to where the site file now says.
+
+    Add, change or remove `state:` first.
+
+    \b
+    Example:
+      hpcctl state migrate
+    """
+    from hpcctl.terraform import migration
+    from hpcctl.terraform.store import describe, misplaced
+
+    with session.workspace(file) as (_, space):
+        is_misplaced, source = misplaced(space.paths, space.site.state)
+        if not is_misplaced:
+            say(f"Nothing to move: this folder knows of no state but {space.store}.")
+            return
+        moving, origin = migration.read_source(space, source), describe(space.paths, source)
+        resources = count(len(moving.ids), "resource")
+        confirm(f"Move the state of {resources} from {origin} to {space.store}?", yes)
+        migration.migrate(space, source, moving)
+    say(f"Moved {resources} to {space.store}, and read them back unchanged.")
+    if source:
+        say(f"{origin} is now out of date. Delete it once nobody uses the old site file.")

@@ -1,0 +1,101 @@
+"""`init`, `validate` and `schema`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from hpcctl.commands.options import file_option, json_option, print_json, print_text
+from hpcctl.console import count, say
+
+if TYPE_CHECKING:
+    from hpcctl.site.loader import SiteFile
+
+
+@click.command()
+@file_option
+@click.option("--name", default="hpc", show_default=True, help="The site's name.")
+@click.option("--location", default="eastus", show_default=True, help="The Azure region.")
+@click.option(
+    "--allow-ip",
+    multiple=True,
+    metavar="ADDRESS",
+    help="A public address or range that may reach Bastion. May be repeated.",
+)
+@click.option(
+    "--ssh-key",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="Your public key. Default: the one in ~/.ssh.",
+)
+@click.option("--accept-terms", is_flag=True, help="Accept CycleCloud's marketplace terms.")
+def init(
+    file: Path,
+    name: str,
+    location: str,
+    allow_ip: tuple[str, ...],
+    ssh_key: Path | None,
+    accept_terms: bool,
+) -> None:
+    """Write a starter site file, its schema and a .gitignore.
+
+    Nothing that exists is overwritten.
+
+    \b
+    Example:
+      hpcctl init --name lab --location westeurope --allow-ip 198.51.100.7
+    """
+    from hpcctl.site.loader import inspect
+    from hpcctl.site.starter import Answers, write_starter
+
+    for written in write_starter(file, Answers(name, location, allow_ip, ssh_key, accept_terms)):
+        print_text(f"Wrote {written}")
+    result = inspect(file)
+    if result.findings:
+        say(result.render(result.findings))
+    terms = "" if accept_terms else ", set accept_terms"
+    say(f"Next: read {file}{terms}, then run `hpcctl plan`.")
+
+
+@click.command()
+@file_option
+@json_option
+def validate(file: Path, as_json: bool) -> None:
+    """Check the site file, with no login and no Terraform.
+
+    Exits 1 if there is an error. Warnings do not fail.
+
+    \b
+    Example:
+      hpcctl validate -f lab.yaml --json
+    """
+    from hpcctl.site.loader import inspect
+
+    report_findings(inspect(file), as_json)
+
+
+def report_findings(file: "SiteFile", as_json: bool) -> None:
+    if as_json:
+        print_json({"findings": [finding.to_json() for finding in file.findings]})
+    else:
+        if file.findings:
+            print_text(file.render(file.findings))
+        warnings = count(len(file.findings) - len(file.errors), "warning")
+        say(f"{file.path}: {count(len(file.errors), 'error')}, {warnings}")
+    if file.errors:
+        raise click.exceptions.Exit(1)
+
+
+@click.command()
+@file_option
+@json_option
+def schema(file: Path, as_json: bool) -> None:
+    """Print the JSON Schema of site files, for editors.
+
+    \b
+    Example:
+      hpcctl schema > hpcctl.schema.json
+    """
+    from hpcctl.site.schema import json_schema
+
+    print_json(json_schema())

@@ -1,0 +1,115 @@
+"""What `hpcctl init` writes."""
+
+import json
+import re
+import secrets
+import string
+from pathlib import Path
+from typing import NamedTuple
+
+from pydantic import TypeAdapter, ValidationError
+
+from hpcctl.console import warn
+from hpcctl.errors import HpcctlError
+from hpcctl.site.rules.names import SITE
+from hpcctl.site.schema import json_schema
+from hpcctl.site.ssh_key import azure_accepts, parse_public_key, read_key_file
+from hpcctl.site.values import Cidr
+
+_SCHEMA = "hpcctl.schema.json"
+_IGNORED = (
+    ".hpcctl/",
+    ".terraform/",
+    "cdktf.out/",
+    "*.tfstate",
+    "*.tfstate.*",
+    "*.tfplan",
+    "tfplan",
+    "*.plan",
+    "*.tfvars",
+    "*.tfvars.json",
+)
+
+
+class Answers(NamedTuple):
+    name: str
+    location: str
+    allowed_ips: tuple[str, ...]
+    ssh_key: Path | None
+    accept_terms: bool
+
+
+def write_starter(file: Path, answers: Answers) -> list[Path]:
+    """Returns the files that it wrote."""
+    if file.exists() or file.is_symlink():
+        raise HpcctlError(f"{file} already exists", "edit it, or name another file with -f")
+    ignore = file.with_name(".gitignore")
+    contents = {
+        file: _site_text(answers),
+        file.with_name(_SCHEMA): json.dumps(json_schema(), indent=2) + "\n",
+        ignore: "# States and plans hold storage keys.\n" + "\n".join(_IGNORED) + "\n",
+    }
+    file.parent.mkdir(parents=True, exist_ok=True)
+    written = []
+    for path, text in contents.items():
+        try:
+            with path.open("x", encoding="utf-8") as stream:
+                stream.write(text)
+        except FileExistsError:
+            continue
+        written.append(path)
+    present = ignore.read_text(encoding="utf-8", errors="replace").split()
+    if missing := [pattern for pattern in _IGNORED if pattern not in present]:
+        warn(f"{ignore} exists and was left alone. Add these lines to it: {' '.join(missing)}")
+    return written
+
+
+def _site_text(answers: Answers) -> str:
+    for problem in SITE.problems((), answers.name):
+        raise HpcctlError(problem.message, problem.hint)
+    for address in answers.allowed_ips:
+        try:
+            TypeAdapter(Cidr).validate_python(address)
+        except ValidationError as error:
+            context = error.errors()[0]["ctx"]
+            raise HpcctlError(context["message"], context["hint"] or "use 198.51.100.7") from None
+    allowed = f"[{', '.join(map(_scalar, answers.allowed_ips))}]"
+    template = Path(__file__).with_name("starter.yaml").read_text(encoding="utf-8")
+    return string.Template(template).substitute(
+        schema=_SCHEMA,
+        name=_scalar(answers.name),
+        location=_scalar(answers.location),
+        suffix=_fresh_suffix(),
+        key=_key_line(answers.ssh_key),
+        allowed_ips=allowed if answers.allowed_ips else "[203.0.113.0/24]   # put yours here",
+        accept_terms=json.dumps(answers.accept_terms),
+    )
+
+
+def _scalar(text: str) -> str:
+    plain = re.fullmatch(r"\w[\w ./+=@-]*[\w=]", text, re.ASCII) and text.lower() != "null"
+    return text if plain else json.dumps(text)
+
+
+def _fresh_suffix() -> str:
+    """Starts with a letter, so that no editor takes it for a number."""
+    rest = (secrets.choice(string.ascii_lowercase + string.digits) for _ in range(5))
+    return secrets.choice(string.ascii_lowercase) + "".join(rest)
+
+
+def _key_line(chosen: Path | None) -> str:
+    folder = Path.home() / ".ssh"
+    usual = [folder / "id_ed25519.pub", folder / "id_rsa.pub", *sorted(folder.glob("*.pub"))]
+    for path in [chosen] if chosen else usual:
+        try:
+            key = read_key_file(path)
+        except OSError:
+            continue
+        if azure_accepts(parse_public_key(key)):
+            return f"ssh_public_key: {_scalar(key)}"
+    if chosen:
+        raise HpcctlError(
+            f"{chosen} is not a readable Ed25519 or RSA (2048 bits or more) public key",
+            "name the .pub file; `ssh-keygen -t ed25519` makes a key",
+        )
+    return "ssh_public_key_file: ~/.ssh/id_ed25519.pub   # `ssh-keygen -t ed25519` makes it"

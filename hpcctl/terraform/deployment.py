@@ -1,0 +1,140 @@
+"""The steps of `plan`, `apply` and `destroy`."""
+
+import shutil
+import zipfile
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+
+from hpcctl.catalog.azure import MarketplaceImage
+from hpcctl.console import say
+from hpcctl.errors import HpcctlError
+from hpcctl.files import write_atomically
+from hpcctl.site.findings import dotted, nearest
+from hpcctl.site.layout import SITE_TAG, Layout
+from hpcctl.site.loader import SiteFile
+from hpcctl.terraform import risk
+from hpcctl.terraform.config import lifted
+from hpcctl.terraform.kinds import GROUP, kind_of, within_block
+from hpcctl.terraform.plan import Plan
+from hpcctl.terraform.runner import InterruptedRunError, TerraformError
+from hpcctl.terraform.state import State
+from hpcctl.terraform.store import require_in_place
+from hpcctl.terraform.workspace import Workspace
+
+_NEEDS_NO_STATE = ("init", "version", "fmt", "-version", "-help", "--version", "--help")
+
+
+def plan_changes(
+    space: Workspace, state: State, replace: Sequence[str] = ()
+) -> AbstractContextManager[Plan]:
+    for address in replace:
+        if address not in state.instances:
+            close = nearest(address, state.instances)
+            hint = f"did you mean {close}?" if close else "`hpcctl state list` shows the addresses"
+            raise HpcctlError(f"{address} is not in the state, so it cannot be replaced", hint)
+    say("Planning...")
+    accepts = bool(space.site.cyclecloud and space.site.cyclecloud.accept_terms)
+    flags = [f"-replace={address}" for address in replace]
+    return space.plan(lifted(space.config, terms=accepts), flags)
+
+
+def destroy_flags(state: State, keep_data: bool) -> list[str]:
+    """Empty if there is nothing to destroy."""
+    if not keep_data:
+        return ["-destroy"] if state.instances else []
+    hourly = [a for a in state.instances if (kind := kind_of(a)) and kind.costs_by_the_hour]
+    return ["-destroy", *(f"-target={address}" for address in hourly)] if hourly else []
+
+
+def plan_destruction(space: Workspace, flags: Sequence[str]) -> AbstractContextManager[Plan]:
+    say("Planning...")
+    return space.plan(lifted(space.config, terms=True), flags)
+
+
+def require_storage_kept(judged: list[risk.Verdict]) -> None:
+    """A target takes along what depends on it, and the user's own code may add dependencies."""
+    for verdict in judged:
+        if any(within_block(block, "storage") for block in verdict.loses):
+            raise HpcctlError(
+                f"nothing was changed: --keep-data would delete {verdict.change.address}",
+                "remove its dependency on a resource that costs by the hour",
+            )
+
+
+def verdicts(plan: Plan, file: SiteFile) -> list[risk.Verdict]:
+    return risk.judge(plan, {dotted(path) for path in file.document.keys})
+
+
+def require_plan_target(file: Path) -> None:
+    if not file.absolute().parent.is_dir():
+        raise HpcctlError(f"the folder {file.parent} does not exist", "create it first")
+    if file.exists() and file.stat().st_size and not zipfile.is_zipfile(file):
+        raise HpcctlError(f"{file} exists and is not a plan", "choose another name for --out")
+
+
+def export(plan: Plan, file: Path) -> None:
+    write_atomically(file.absolute(), plan.file.read_bytes())
+
+
+@contextmanager
+def saved_plan(space: Workspace, file: Path) -> Iterator[Plan]:
+    if not zipfile.is_zipfile(file):
+        raise HpcctlError(
+            f"{file} is not a saved plan",
+            "make one with `hpcctl plan --out FILE`; a site file goes after -f",
+        )
+    with space.scratch(space.config, own_code=False) as terraform:
+        # A private copy: what is applied is what was judged, whatever happens to the file.
+        plan = space.read_plan(Path(shutil.copy(file, terraform.folder / "saved.tfplan")))
+        tags = plan.declared.get(f"{GROUP}.main", {}).get("tags", {}).get("constant_value", {})
+        if (owner := tags.get(SITE_TAG)) != Layout(space.site).owner:
+            raise HpcctlError(
+                f"{file} is a plan for {owner or 'something else'}, not for this site",
+                "name its site file with -f, or plan again",
+            )
+        yield plan
+
+
+def terms_to_accept(space: Workspace, plan: Plan) -> MarketplaceImage | None:
+    if not (space.site.cyclecloud and space.site.cyclecloud.accept_terms):
+        return None
+    agreement = plan.looked_up.get("data.azurerm_marketplace_agreement.cyclecloud", {})
+    return None if agreement.get("accepted", True) else Layout(space.site).server_image
+
+
+def carry_out(
+    space: Workspace, plan: Plan, occasion: str, terms: MarketplaceImage | None = None
+) -> None:
+    if terms:
+        from hpcctl.azure.client import Azure
+        from hpcctl.azure.terms import accept
+
+        accept(Azure(space.environment), terms)
+        say(f"Accepted the marketplace terms of {terms.offer}.")
+    if not (plan.changes or plan.changes_outputs):
+        return
+    try:
+        space.apply(plan, occasion)
+    except (TerraformError, InterruptedRunError) as error:
+        if "Saved plan" in error.message:
+            error.hint = "the state has changed since the plan was made: plan again"
+        error.hint = error.hint or (
+            "what was done is in the state. Azure may hold more than that: run "
+            f"`hpcctl import-drift`, then `hpcctl {occasion}` again"
+        )
+        raise
+
+
+def pass_through(space: Workspace, arguments: Sequence[str]) -> int:
+    if arguments[0] in _NEEDS_NO_STATE:
+        require_in_place(space.paths, space.site.state)
+        space.share_provider_lock()
+        status = space.terraform.interactive(arguments)
+        space.share_provider_lock()
+        return status
+    space.open()
+    with space.changing_state("terraform"):
+        status = space.terraform.interactive(arguments)
+    space.share_provider_lock()
+    return status

@@ -1,0 +1,102 @@
+"""Imports many resources in one plan that provably changes nothing."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from hpcctl.errors import HpcctlError
+from hpcctl.site.findings import nearest
+from hpcctl.terraform.config import Json, read_only, references, resources
+from hpcctl.terraform.drift.locator import Locator
+from hpcctl.terraform.drift.ownership import other_owner
+from hpcctl.terraform.kinds import KINDS, type_of
+from hpcctl.terraform.state import State
+from hpcctl.terraform.workspace import Workspace
+
+_NOT_YET_KNOWN = "00000000-0000-0000-0000-000000000000"
+
+
+def id_to_import(
+    space: Workspace, state: State, address: str, given: str | None, locator: Locator
+) -> str:
+    declared = resources(space.config)
+    if address not in declared:
+        close = nearest(address, declared)
+        hint = f"did you mean {close}?" if close else "`hpcctl plan` shows the addresses"
+        raise HpcctlError(f"the site has no resource at {address}", hint)
+    if address in state.ids:
+        raise HpcctlError(f"{address} is in the state already", f"hpcctl state rm {address}")
+    found = locator.find(address)
+    # The provider is strict about letter case, so prefer our own spelling of the same id.
+    if given and not (found and found.id.lower() == given.lower()):
+        if not given.lower().startswith("/subscriptions/"):
+            raise HpcctlError(f"{given!r} is not a resource id", "leave it out to have it found")
+        found = locator.fetch(address, given)
+    if not found:
+        raise HpcctlError(f"{given or address} is not in Azure", "`hpcctl apply` creates it")
+    if not given and (other := other_owner(space, state, address, found, locator)):
+        raise HpcctlError(f"{found.id} belongs to the site {other}", "choose another name")
+    if twin := state.address_of(type_of(address), found.id):
+        hint = f"hpcctl terraform -- state mv {twin} {address}"
+        raise HpcctlError(f"{found.id} is in the state already, as {twin}", hint)
+    return found.id
+
+
+def import_resources(
+    space: Workspace, state: State, ids: Mapping[str, str], locator: Locator
+) -> None:
+    """Each object must exist, since one that is missing fails the whole plan."""
+    sound = [a for a, item in state.instances.items() if item.get("status") != "tainted"]
+    config = _import_config(space.config, {*sound, *ids}, locator)
+    config["import"] = [{"to": address, "id": value} for address, value in ids.items()]
+    targets = [f"-target={address}" for address in ids]
+    with space.plan(config, targets, own_code=False) as plan:
+        if plan.changes:
+            first = plan.changes[0]
+            raise HpcctlError(
+                f"nothing was imported: the import would also {first.action} {first.address}",
+                "run `hpcctl import-drift` again; Azure may have changed in the meantime",
+            )
+        space.terraform.stream("apply", str(plan.file))
+    _fill_in_unread(space, ids)
+
+
+def _import_config(config: Json, present: set[str], locator: Locator) -> Json:
+    """Only what exists, with every difference ignored.
+
+    A target pulls its dependencies into the plan, and Terraform would create a missing one. So
+    those are taken out, and references to them become plain values.
+    """
+    result = read_only(config)
+    absent = resources(result).keys() - present
+
+    def detach(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {name: item if name == "tags" else detach(item) for name, item in value.items()}
+        if isinstance(value, list):
+            return [detach(item) for item in value]
+        if isinstance(value, str) and references(value) & absent:
+            return locator.value(value) or _NOT_YET_KNOWN
+        return value
+
+    kept: Json = {}
+    for address, arguments in resources(result).items():
+        if address in present:
+            kind, _, key = address.partition(".")
+            arguments["lifecycle"] = {"ignore_changes": "all"}
+            arguments["depends_on"] = sorted(set(arguments.get("depends_on", [])) - absent)
+            kept.setdefault(kind, {})[key] = detach(arguments)
+    outputs = result.pop("output").items()
+    if known := {name: item for name, item in outputs if not references(item) & absent}:
+        result["output"] = known
+    return result | {"resource": kept}
+
+
+def _fill_in_unread(space: Workspace, imported: Mapping[str, str]) -> None:
+    """Otherwise they would take effect only after an update, which writes to Azure."""
+    unread = [(a, name) for a in imported for name in KINDS[type_of(a)].unread]
+    if not unread:
+        return
+    state, declared = space.store.read(), resources(space.config)
+    for address, name in unread:
+        state.instances[address]["attributes"][name] = declared[address][name]
+    space.store.write(state.successor())

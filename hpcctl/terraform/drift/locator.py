@@ -1,0 +1,122 @@
+"""Finds, in Azure, the object that an address of the generated code stands for."""
+
+import re
+import string
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Any, NamedTuple
+
+from hpcctl.azure.client import Azure
+from hpcctl.catalog.azure import ROLE_IDS
+from hpcctl.terraform.config import ADDRESS, Json, resources
+from hpcctl.terraform.kinds import KINDS, ROLE_ASSIGNMENT, WAIT, Kind, type_of
+
+_REFERENCE = re.compile(rf"\$\{{{ADDRESS.pattern}\.(.+)\}}")
+
+
+class Found(NamedTuple):
+    id: str
+    body: Json
+
+
+class Locator:
+    """Safe to use from several threads. Each question goes to Azure once."""
+
+    def __init__(self, config: Json, azure: Azure) -> None:
+        self._config = config
+        self._declared = resources(config)
+        self._azure = azure
+        self._answers: dict[str, Future[Any]] = {}
+        self._lock = threading.Lock()
+
+    def find(self, address: str) -> Found | None:
+        if type_of(address) == ROLE_ASSIGNMENT:
+            return self._find_assignment(address)
+        if type_of(address) == WAIT:
+            return self._find_wait(address)
+        return self.fetch(address, self.expected_id(address))
+
+    def fetch(self, address: str, resource_id: str) -> Found | None:
+        """The object of this address's type that has this id."""
+        kind = KINDS[type_of(address)]
+        holder, _, member = resource_id.partition("|")
+        body = self._once(holder, lambda: self._azure.get(holder, kind.api))
+        present = body is not None and _shows_link(kind, body, member)
+        return Found(resource_id, body) if present else None
+
+    def expected_id(self, address: str) -> str:
+        """Spelled as the provider wants it, which Azure's answers often are not."""
+        arguments, template = self._declared[address], KINDS[type_of(address)].id
+        fields = {"subscription": self._azure.subscription}
+        for name in (part[1] for part in string.Formatter().parse(template)):
+            if name == "group":
+                group = self.value(arguments["resource_group_name"])
+                fields[name] = f"{self._azure.subscription}/resourceGroups/{group}"
+            elif name and name not in fields:
+                fields[name] = self.value(arguments[name]) or ""
+        return template.format(**fields)
+
+    def value(self, text: str) -> str | None:
+        """A string or a single reference, evaluated. None if only an apply could tell."""
+        if not (reference := _REFERENCE.fullmatch(text)):
+            return None if "${" in text else text
+        address, attribute = reference.groups()
+        if address.startswith("data.azuread_service_principal."):
+            source = self._config["data"]["azuread_service_principal"][address.split(".")[2]]
+            principal: str | None = self._once(
+                address, lambda: self._azure.service_principal(source["client_id"])
+            )
+            return principal
+        if attribute == "id":
+            return self.expected_id(address)
+        if attribute.endswith("principal_id"):
+            found = self.find(address)
+            part = "identity" if attribute.startswith("identity") else "properties"
+            return (found.body.get(part) or {}).get("principalId") if found else None
+        declared = self._declared[address].get(attribute)
+        return self.value(declared) if isinstance(declared, str) else None
+
+    def waiting_for(self, address: str) -> list[str]:
+        return [a for a, item in self._declared.items() if address in item.get("depends_on", [])]
+
+    def _find_assignment(self, address: str) -> Found | None:
+        arguments, api = self._declared[address], KINDS[ROLE_ASSIGNMENT].api
+        scope = self.find(ADDRESS.findall(arguments["scope"])[0])
+        principal = scope and self.value(arguments["principal_id"])
+        if not (scope and principal):
+            return None
+        collection = self.expected_id(address)
+        wanted = (scope.id.lower(), ROLE_IDS[arguments["role_definition_name"]], principal.lower())
+        for item in self._once(collection, lambda: self._azure.items(collection, api, "atScope()")):
+            its = item["properties"]
+            grant = (its["scope"], its["roleDefinitionId"].rsplit("/", 1)[-1], its["principalId"])
+            if tuple(part.lower() for part in grant) == wanted:
+                return Found(f"{collection}/{item['name']}", item)
+        return None
+
+    def _find_wait(self, address: str) -> Found | None:
+        awaited = self._declared[address]["depends_on"]
+        is_over = any(map(self.find, self.waiting_for(address))) and all(map(self.find, awaited))
+        return Found(self.expected_id(address), {}) if is_over else None
+
+    def _once(self, question: str, ask: Callable[[], Any]) -> Any:
+        with self._lock:
+            is_first = question.lower() not in self._answers
+            answer = self._answers.setdefault(question.lower(), Future())
+        if is_first:
+            try:
+                answer.set_result(ask())
+            except BaseException as error:
+                answer.set_exception(error)
+        return answer.result()
+
+
+def _shows_link(kind: Kind, body: Json, member: str) -> bool:
+    if not kind.link:
+        return True
+    linked = body.get("properties", {}).get(kind.link)
+    if member:
+        return member.lower() in [item["id"].lower() for item in linked or []]
+    # Whatever is attached: the provider refuses to create the association over any other.
+    return bool(linked)

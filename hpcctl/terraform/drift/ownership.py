@@ -1,0 +1,29 @@
+"""Whether a resource that has the right name is another site's."""
+
+from hpcctl.site.layout import SITE_TAG, Layout
+from hpcctl.terraform.config import resources
+from hpcctl.terraform.drift.locator import Found, Locator
+from hpcctl.terraform.kinds import WAIT, type_of
+from hpcctl.terraform.state import State
+from hpcctl.terraform.workspace import Workspace
+
+
+def other_owner(
+    space: Workspace, state: State, address: str, found: Found, locator: Locator
+) -> str | None:
+    """What has no tag of its own, such as a subnet, goes by the nearest parent that has one."""
+    if type_of(address) == WAIT:
+        waited = ((other, locator.find(other)) for other in locator.waiting_for(address))
+        owners = (other_owner(space, state, a, item, locator) for a, item in waited if item)
+        return next(filter(None, owners), None)
+    owner, path = Layout(space.site).owner, found.id.lower().partition("|")[0] + "/"
+    tagged = [a for a, arguments in resources(space.config).items() if "tags" in arguments]
+    parents = [a for a in tagged if path.startswith(locator.expected_id(a).lower() + "/")]
+    for parent in sorted(parents, key=lambda a: -len(locator.expected_id(a))):
+        holder = locator.find(parent)
+        if holder and state.ids.get(parent, "").lower() == holder.id.lower() and parent != address:
+            return None
+        tags = (holder.body.get("tags") or {}) if holder else {}
+        if site := next((value for key, value in tags.items() if key.lower() == SITE_TAG), None):
+            return None if site == owner else str(site)
+    return None

@@ -1,0 +1,92 @@
+"""Sorts every resource into orphaned, vanished, changed and unmanaged."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+from hpcctl.azure.client import WORKERS, Azure
+from hpcctl.terraform.config import read_only, resources
+from hpcctl.terraform.drift.items import Drift, Item
+from hpcctl.terraform.drift.locator import Found, Locator
+from hpcctl.terraform.drift.ownership import other_owner
+from hpcctl.terraform.drift.unmanaged import unmanaged
+from hpcctl.terraform.kinds import KINDS, WAIT, block_of, kind_of, type_of
+from hpcctl.terraform.state import State
+from hpcctl.terraform.workspace import Workspace
+
+
+def survey(space: Workspace, state: State, azure: Azure, locator: Locator) -> Drift:
+    declared = resources(space.config)
+    checkable = [a for a in state.ids if kind_of(a) and type_of(a) != WAIT]
+    with ThreadPoolExecutor(WORKERS) as pool:
+        stored = pool.map(lambda address: locator.fetch(address, state.ids[address]), checkable)
+        in_state = dict(zip(checkable, stored, strict=True))
+        gone = [address for address, found in in_state.items() if not found]
+        missing = [a for a in declared if a in gone or a not in state.ids]
+        located = dict(zip(missing, pool.map(locator.find, missing), strict=True))
+    alive = {address: found for address, found in in_state.items() if found}
+    candidates = {address: found for address, found in located.items() if found}
+    gone += _waits_to_repeat(space, state, locator, set(missing) - set(candidates))
+
+    drift = Drift(vanished=[_vanished(a, state.ids[a], a in candidates) for a in sorted(gone)])
+    for address, found in sorted(candidates.items()):
+        twin = state.address_of(type_of(address), found.id)
+        if other := other_owner(space, state, address, found, locator):
+            if found.body.get("location") and not KINDS[type_of(address)].link:
+                hint = f"It belongs to the site {other}, and is not taken. Choose another name."
+                drift.unmanaged.append(Item(found.id, address, hint=hint))
+        elif twin in alive:
+            drift.warnings.append(
+                f"{address} is in the state as {twin}. To keep it under its new key, run: "
+                f"hpcctl terraform -- state mv {twin} {address}"
+            )
+        else:
+            drift.orphaned.append(_orphan(address, found))
+    drift.warnings += [
+        f"{address} is in the Failed state. {_repair(address)}"
+        for address, found in alive.items()
+        if _has_failed(address, found)
+    ]
+    others = {value.lower() for value in state.ids.values()}
+    drift.unmanaged += unmanaged(space, azure, {**candidates, **alive}, others)
+    if alive:
+        with space.plan(read_only(space.config)) as plan:
+            edited = sorted(plan.edited_outside.items())
+        drift.changed = [Item(state.ids[a], a, tuple(names)) for a, names in edited if a in alive]
+    return drift
+
+
+def _waits_to_repeat(
+    space: Workspace, state: State, locator: Locator, absent: set[str]
+) -> list[str]:
+    """If both a role and what needs it are created again, so must the wait between them be."""
+    return [
+        address
+        for address, arguments in resources(space.config).items()
+        if type_of(address) == WAIT
+        and address in state.ids
+        and absent & set(arguments["depends_on"])
+        and absent & set(locator.waiting_for(address))
+    ]
+
+
+def _has_failed(address: str, found: Found) -> bool:
+    state = (found.body.get("properties") or {}).get("provisioningState", "")
+    return state in ("Failed", "Canceled") and not KINDS[type_of(address)].link
+
+
+def _repair(address: str) -> str:
+    command = f"hpcctl apply --replace {address}"
+    if KINDS[type_of(address)].holds_data:
+        command += f" --allow-data-loss {block_of(address)}"
+    return f"Read why in the group's activity log, then create it again with: {command}"
+
+
+def _orphan(address: str, found: Found) -> Item:
+    if _has_failed(address, found):
+        return Item(found.id, address, provisioning_state="Failed", hint=_repair(address))
+    return Item(found.id, address)
+
+
+def _vanished(address: str, resource_id: str, has_successor: bool) -> Item:
+    emptied = KINDS[type_of(address)].holds_data and not has_successor
+    hint = "The next apply creates it empty. Azure can undelete storage for a while."
+    return Item(resource_id, address, hint=hint if emptied else "")

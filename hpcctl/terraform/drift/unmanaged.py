@@ -1,0 +1,69 @@
+"""What is in the site's group and is neither ours nor made by Azure or CycleCloud for us."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from hpcctl.azure.client import Azure
+from hpcctl.site.layout import Layout
+from hpcctl.terraform.config import Json, resources
+from hpcctl.terraform.drift.items import Item
+from hpcctl.terraform.drift.locator import Found
+from hpcctl.terraform.kinds import GROUP, KINDS, SERVER, type_of
+from hpcctl.terraform.workspace import Workspace
+
+_CYCLECLOUD_TAGS = {"cyclecloudcluster", "clustername"}
+
+
+def unmanaged(
+    space: Workspace, azure: Azure, known: dict[str, Found], in_state: set[str]
+) -> list[Item]:
+    if f"{GROUP}.main" not in known:
+        return []
+    group = known[f"{GROUP}.main"].id
+    ours = in_state | {found.id.lower() for found in known.values()}
+    ours.discard(group.lower())
+    for found in known.values():
+        properties = found.body.get("properties") or {}
+        # A VM's disks and an endpoint's network card.
+        ours.update(_ids([properties.get("storageProfile"), properties.get("networkInterfaces")]))
+    listed = azure.items(f"{group}/resources", KINDS[GROUP].api)
+    ours |= {item["id"].lower() for item in listed if _is_made_for_us(item)}
+    disks = _server_disks(space)
+    return [
+        Item(item["id"], hint=_disk_hint(space) if item["name"].lower() in disks else "")
+        for item in sorted(listed, key=lambda item: item["id"].lower())
+        if not _belongs(item, ours)
+    ]
+
+
+def _ids(value: Any) -> Iterator[str]:
+    if isinstance(value, dict):
+        yield from [value["id"].lower()] if isinstance(value.get("id"), str) else []
+        value = list(value.values())
+    for item in value if isinstance(value, list) else []:
+        yield from _ids(item)
+
+
+def _is_made_for_us(item: Json) -> bool:
+    is_card = item["type"].lower() == "microsoft.network/networkinterfaces"
+    tags = {key.lower() for key in item.get("tags") or {}}
+    return bool(tags & _CYCLECLOUD_TAGS) or (is_card and item["name"].lower().startswith("amlfs-"))
+
+
+def _belongs(item: Json, ours: set[str]) -> bool:
+    """Itself, its parent (a VM's extension) or its manager (a node's disk) is accounted for."""
+    own = item["id"].lower()
+    return bool({own, own.rsplit("/", 2)[0], (item.get("managedBy") or "").lower()} & ours)
+
+
+def _server_disks(space: Workspace) -> set[str]:
+    servers = [item for a, item in resources(space.config).items() if type_of(a) == SERVER]
+    disks = [disk for vm in servers for disk in (vm["storage_os_disk"], *vm["storage_data_disk"])]
+    return {disk["name"].lower() for disk in disks}
+
+
+def _disk_hint(space: Workspace) -> str:
+    return (
+        f"A deleted {Layout(space.site).server} left this disk, and a new server cannot be made "
+        "while it exists. Take a snapshot if you need its data, then delete it."
+    )

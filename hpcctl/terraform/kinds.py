@@ -1,0 +1,221 @@
+"""What hpcctl knows about each resource type that it generates. A new type needs one entry here."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Kind:
+    block: str | Mapping[str, str]
+    """The site file's block, or one per key. `{key}` is the end of the resource's address, and
+    `{owner}` is the key's first word."""
+
+    id: str
+    """Its import id. `{group}` is its resource group's id; other fields are its arguments."""
+
+    api: str
+    causes: Mapping[str, str] = field(default_factory=dict)
+    """For an argument, the site file keys that can set it; the first one in the file does."""
+
+    link: str = ""
+    """For an association, which is no object in Azure: the property that shows it."""
+
+    holds_data: bool = False
+    costs_by_the_hour: bool = False
+    disruptive: tuple[str, ...] = ()
+    """Arguments whose update in place interrupts work, or that Azure refuses while in use."""
+
+    unread: tuple[str, ...] = ()
+    """Arguments that only Terraform knows, and that an import therefore leaves out."""
+
+
+GROUP = "azurerm_resource_group"
+LUSTRE = "azurerm_managed_lustre_file_system"
+ROLE_ASSIGNMENT = "azurerm_role_assignment"
+SERVER = "azurerm_virtual_machine"
+WAIT = "time_sleep"
+
+_NETWORK = "{group}/providers/Microsoft.Network"
+_NETWORK_API = "2025-01-01"
+_STORAGE_API = "2025-08-01"
+_SUBNET_BLOCK = "network.subnets.{key}"
+
+COMMON_CAUSES = {"tags": "tags suffix", "location": "location", "name": "{block}.name name"}
+
+KINDS = {
+    GROUP: Kind(
+        "resource_group",
+        "{subscription}/resourceGroups/{name}",
+        "2023-07-01",
+        {"name": "resource_group name"},
+    ),
+    "azurerm_virtual_network": Kind(
+        "network",
+        _NETWORK + "/virtualNetworks/{name}",
+        _NETWORK_API,
+        {"address_space": "network.address_space"},
+        disruptive=("address_space",),
+    ),
+    "azurerm_subnet": Kind(
+        _SUBNET_BLOCK,
+        _NETWORK + "/virtualNetworks/{virtual_network_name}/subnets/{name}",
+        _NETWORK_API,
+        {"name": "{block}.name", "address_prefixes": "{block}.cidr network.address_space"},
+        disruptive=("address_prefixes", "default_outbound_access_enabled"),
+    ),
+    "azurerm_network_security_group": Kind(
+        _SUBNET_BLOCK,
+        _NETWORK + "/networkSecurityGroups/{name}",
+        _NETWORK_API,
+        {"name": "name", "security_rule": "network"},
+    ),
+    "azurerm_subnet_network_security_group_association": Kind(
+        _SUBNET_BLOCK,
+        "{subnet_id}",
+        _NETWORK_API,
+        link="networkSecurityGroup",
+        disruptive=("network_security_group_id",),
+    ),
+    "azurerm_subnet_nat_gateway_association": Kind(
+        "network.outbound", "{subnet_id}", _NETWORK_API, link="natGateway"
+    ),
+    "azurerm_nat_gateway": Kind(
+        "network.outbound", _NETWORK + "/natGateways/{name}", _NETWORK_API, costs_by_the_hour=True
+    ),
+    "azurerm_nat_gateway_public_ip_association": Kind(
+        "network.outbound",
+        "{nat_gateway_id}|{public_ip_address_id}",
+        _NETWORK_API,
+        link="publicIpAddresses",
+    ),
+    "azurerm_public_ip": Kind(
+        {"nat": "network.outbound", "bastion": "bastion"},
+        _NETWORK + "/publicIPAddresses/{name}",
+        _NETWORK_API,
+        costs_by_the_hour=True,
+    ),
+    "azurerm_bastion_host": Kind(
+        "bastion",
+        _NETWORK + "/bastionHosts/{name}",
+        _NETWORK_API,
+        {"sku": "bastion.sku", "tunneling_enabled": "bastion.sku"},
+        costs_by_the_hour=True,
+        disruptive=("sku", "tunneling_enabled"),
+    ),
+    "azurerm_network_interface": Kind(
+        "cyclecloud",
+        _NETWORK + "/networkInterfaces/{name}",
+        _NETWORK_API,
+        disruptive=("ip_configuration",),
+    ),
+    SERVER: Kind(
+        {"cyclecloud": "cyclecloud"},
+        "{group}/providers/Microsoft.Compute/virtualMachines/{name}",
+        "2024-03-01",
+        {
+            "vm_size": "cyclecloud.size",
+            "storage_image_reference": "cyclecloud.image_version",
+            "os_profile": "admin.username",
+            "os_profile_linux_config": "admin.ssh_public_key admin.ssh_public_key_file",
+        },
+        holds_data=True,
+        costs_by_the_hour=True,
+        disruptive=(
+            "vm_size",
+            "os_profile",
+            "os_profile_linux_config",
+            "network_interface_ids",
+            "storage_os_disk",
+            "storage_data_disk",
+        ),
+        unread=("delete_os_disk_on_termination", "delete_data_disks_on_termination"),
+    ),
+    "azurerm_user_assigned_identity": Kind(
+        "cyclecloud",
+        "{group}/providers/Microsoft.ManagedIdentity/userAssignedIdentities/{name}",
+        "2024-11-30",
+        {"name": "name"},
+    ),
+    "azurerm_storage_account": Kind(
+        "storage.{key}",
+        "{group}/providers/Microsoft.Storage/storageAccounts/{name}",
+        _STORAGE_API,
+        {
+            "name": "{block}.name suffix",
+            "account_replication_type": "{block}.replication",
+            "blob_properties": "{block}.soft_delete_days",
+            "network_rules": "network.allowed_ips",
+            "public_network_access_enabled": "network.allowed_ips",
+        },
+        holds_data=True,
+        disruptive=("shared_access_key_enabled", "public_network_access_enabled"),
+    ),
+    "azurerm_storage_container": Kind(
+        "storage.{owner}",
+        "{storage_account_id}/blobServices/default/containers/{name}",
+        _STORAGE_API,
+        holds_data=True,
+    ),
+    "azurerm_private_endpoint": Kind(
+        "storage.{key}",
+        _NETWORK + "/privateEndpoints/{name}",
+        _NETWORK_API,
+        {"name": "{block}.name suffix"},
+        costs_by_the_hour=True,
+    ),
+    "azurerm_private_dns_zone": Kind(
+        "storage", _NETWORK + "/privateDnsZones/{name}", "2024-06-01", {"name": "location"}
+    ),
+    "azurerm_private_dns_zone_virtual_network_link": Kind(
+        "storage",
+        _NETWORK + "/privateDnsZones/{private_dns_zone_name}/virtualNetworkLinks/{name}",
+        "2024-06-01",
+    ),
+    LUSTRE: Kind(
+        "lustre.{key}",
+        "{group}/providers/Microsoft.StorageCache/amlFilesystems/{name}",
+        "2024-07-01",
+        {
+            "sku_name": "{block}.sku",
+            "storage_capacity_in_tb": "{block}.capacity_tib",
+            "zones": "{block}.zone",
+            "maintenance_window": "{block}.maintenance",
+            "hsm_setting": "{block}.blob",
+        },
+        holds_data=True,
+        costs_by_the_hour=True,
+    ),
+    # The name is a GUID of anyone's choosing, so it is found by scope, role and principal.
+    ROLE_ASSIGNMENT: Kind(
+        "rbac",
+        "{scope}/providers/Microsoft.Authorization/roleAssignments",
+        "2022-04-01",
+        {"principal_id": "rbac.hpc_cache_object_id"},
+    ),
+    # Not in Azure. It counts as there once something that waited for it is.
+    WAIT: Kind("rbac", "{create_duration},", "", {"create_duration": "rbac.propagation_seconds"}),
+}
+
+
+def type_of(address: str) -> str:
+    return address.partition(".")[0]
+
+
+def kind_of(address: str) -> Kind | None:
+    return KINDS.get(type_of(address))
+
+
+def block_of(address: str) -> str:
+    """From the address alone, as a deleted block is no longer in the file.
+
+    What a user's own code added stands for itself.
+    """
+    kind, key = kind_of(address), address.partition(".")[2]
+    if kind is None:
+        return address
+    template = kind.block if isinstance(kind.block, str) else kind.block.get(key)
+    return template.format(key=key, owner=key.partition("_")[0]) if template else address
+
+
+def within_block(block: str, outer: str) -> bool:
+    return f"{block}.".startswith(f"{outer}.")

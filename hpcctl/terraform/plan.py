@@ -1,0 +1,168 @@
+"""Reads the JSON of a saved plan."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from hpcctl.terraform.config import Json, references
+
+Action = Literal["create", "update", "replace", "delete"]
+
+_ACTIONS: dict[tuple[str, ...], Action] = {
+    ("create",): "create",
+    ("update",): "update",
+    ("delete",): "delete",
+    ("delete", "create"): "replace",
+    ("create", "delete"): "replace",
+}
+
+
+class Difference(NamedTuple):
+    path: tuple[str | int, ...]
+    before: Any
+    after: Any
+
+
+class _Placeholder(str):
+    pass
+
+
+UNKNOWN = _Placeholder("(known after apply)")
+SENSITIVE = _Placeholder("(sensitive)")
+
+
+@dataclass(frozen=True)
+class Change:
+    address: str
+    action: Action
+    reason: str
+    """Terraform's `action_reason`."""
+    raw: Json
+
+    @cached_property
+    def differences(self) -> list[Difference]:
+        """For a replacement, only those that force it."""
+        found = list(differences(self.raw))
+        if self.action != "replace":
+            return found if self.action == "update" else []
+        forcing = {path[0] for path in self.raw.get("replace_paths") or []}
+        return [difference for difference in found if difference.path[0] in forcing]
+
+    @property
+    def arguments(self) -> list[str]:
+        return sorted({str(difference.path[0]) for difference in self.differences})
+
+
+@dataclass(frozen=True)
+class Plan:
+    file: Path
+    raw: Json
+
+    @cached_property
+    def changes(self) -> list[Change]:
+        return [
+            Change(item["address"], action, item.get("action_reason", ""), item["change"])
+            for item in self.raw.get("resource_changes", [])
+            if (action := _ACTIONS.get(tuple(item["change"]["actions"])))
+        ]
+
+    @property
+    def steps(self) -> int:
+        return sum(2 if change.action == "replace" else 1 for change in self.changes)
+
+    @property
+    def changes_outputs(self) -> bool:
+        return any(o["actions"] != ["no-op"] for o in self.raw.get("output_changes", {}).values())
+
+    def _prior(self, mode: str) -> dict[str, Json]:
+        root = self.raw.get("prior_state", {}).get("values", {}).get("root_module", {})
+        return {r["address"]: r["values"] for r in root.get("resources", []) if r["mode"] == mode}
+
+    @property
+    def existing(self) -> list[str]:
+        """The managed resources that the plan starts from."""
+        return list(self._prior("managed"))
+
+    @property
+    def looked_up(self) -> dict[str, Json]:
+        """What the data sources answered."""
+        return self._prior("data")
+
+    @cached_property
+    def declared(self) -> dict[str, Json]:
+        found = self.raw.get("configuration", {}).get("root_module", {}).get("resources", [])
+        return {item["address"]: item.get("expressions", {}) for item in found}
+
+    def refers_to(self, address: str, argument: str | None = None) -> set[str]:
+        expressions = self.declared.get(address, {})
+        return references(expressions.get(argument) if argument else expressions)
+
+    @property
+    def edited_outside(self) -> dict[str, list[str]]:
+        """Arguments that changed in Azure and that an apply would set back, by address.
+
+        Azure also changes computed ones by itself, such as a network's list of subnets.
+        """
+        planned = {change.address: set(change.arguments) for change in self.changes}
+        edited = {
+            item["address"]: {str(found.path[0]) for found in differences(item["change"])}
+            for item in self.raw.get("resource_drift", [])
+            if item["change"]["actions"] == ["update"]
+        }
+        common = {address: names & planned.get(address, set()) for address, names in edited.items()}
+        return {address: sorted(names) for address, names in common.items() if names}
+
+
+def differences(change: Json) -> Iterator[Difference]:
+    """Leaf by leaf, with secrets masked."""
+    after = _overlay(change.get("after"), change.get("after_unknown"), UNKNOWN)
+    marks = [change.get("before_sensitive"), change.get("after_sensitive")]
+    for path, old, new in _compare((), change.get("before") or {}, after or {}):
+        if any(_is_marked(mark, path) for mark in marks):
+            old = new = SENSITIVE
+        yield Difference(path, old, new)
+
+
+def _overlay(value: Any, marks: Any, placeholder: str) -> Any:
+    if marks is True:
+        return placeholder
+    if isinstance(marks, dict) and isinstance(value, dict):
+        names = value.keys() | marks.keys()
+        return {name: _overlay(value.get(name), marks.get(name), placeholder) for name in names}
+    if isinstance(marks, list) and isinstance(value, list) and len(marks) == len(value):
+        return [_overlay(item, mark, placeholder) for item, mark in zip(value, marks, strict=True)]
+    return value
+
+
+def _is_marked(marks: Any, path: tuple[str | int, ...]) -> bool:
+    """Whether anything above, at or below the path is marked."""
+    if not isinstance(marks, dict | list):
+        return marks is True
+    children = marks if isinstance(marks, dict) else dict(enumerate(marks))
+    if path:
+        return _is_marked(children.get(path[0]), path[1:])
+    return any(_is_marked(child, ()) for child in children.values())
+
+
+def _compare(path: tuple[str | int, ...], old: Any, new: Any) -> Iterator[Difference]:
+    # Providers write an unset value as null, "", [] or {} without meaning a change.
+    if _bare(old) == _bare(new):
+        return
+    if isinstance(old or {}, dict) and isinstance(new or {}, dict):
+        old, new = old or {}, new or {}
+        for name in sorted(old.keys() | new.keys()):
+            yield from _compare((*path, name), old.get(name), new.get(name))
+    elif all(isinstance(v, list) and len(v) == 1 and isinstance(v[0], dict) for v in (old, new)):
+        yield from _compare((*path, 0), old[0], new[0])
+    else:
+        yield Difference(path, old, new)
+
+
+def _bare(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {k: bare for k, v in value.items() if (bare := _bare(v)) is not None} or None
+    if isinstance(value, list):
+        return [_bare(item) for item in value] or None
+    return None if value == "" else value

@@ -1,0 +1,69 @@
+"""A judged plan as text."""
+
+import json
+from collections import Counter
+from typing import Any
+
+from hpcctl.terraform.plan import SENSITIVE, UNKNOWN, Difference
+from hpcctl.terraform.risk import Risk, Verdict
+
+_ORDER: dict[Risk, int] = {"safe": 0, "disruptive": 1, "data-loss": 2}
+_REASONS = {
+    "replace_because_tainted": "its creation failed",
+    "replace_by_request": "--replace",
+    "delete_because_no_resource_config": "no longer in the site file: {keys}",
+}
+
+
+def render(verdicts: list[Verdict]) -> str:
+    """The worst comes last, next to the question."""
+    if not verdicts:
+        return "No changes."
+    lines = []
+    for verdict in sorted(verdicts, key=lambda v: (_ORDER[v.risk], v.change.address)):
+        change = verdict.change
+        cause = _REASONS.get(change.reason, "{keys}").format(keys=", ".join(verdict.keys))
+        lines.append(f"{change.action:<8}{verdict.risk:<11}{change.address}  ({cause})")
+        lines += [f"{'':<21}{line}" for item in change.differences for line in _describe(item)]
+    actions = Counter(verdict.change.action for verdict in verdicts)
+    risks = Counter(verdict.risk for verdict in verdicts)
+    by_action = ", ".join(f"{number} to {action}" for action, number in sorted(actions.items()))
+    by_risk = ", ".join(f"{risks[risk]} {risk}" for risk in _ORDER if risks[risk])
+    lines.append(f"\nPlan: {by_action} ({by_risk}).")
+    return "\n".join(lines)
+
+
+def _describe(difference: Difference) -> list[str]:
+    path, before, after = difference
+    name = ".".join(part for part in path if isinstance(part, str))
+    sides = [before or [], after or []]
+    if not all(isinstance(side, list) and all(map(_is_named, side)) for side in sides):
+        return [f"{name}: {_value(before)} -> {_value(after)}"]
+    # A list of named blocks, such as security rules: show only the ones that differ.
+    old, new = ({item["name"]: _set_fields(item) for item in side} for side in sides)
+    lines = []
+    for label in sorted(old.keys() | new.keys()):
+        was, now = old.get(label), new.get(label)
+        if not was or not now:
+            lines.append(f"{name}: {'adds' if now else 'removes'} {label}")
+            continue
+        fields = [key for key in sorted(was.keys() | now.keys()) if was.get(key) != now.get(key)]
+        lines += [
+            f"{name}.{label}.{key}: {_value(was.get(key))} -> {_value(now.get(key))}"
+            for key in fields
+        ]
+    return lines
+
+
+def _is_named(item: Any) -> bool:
+    return isinstance(item, dict) and isinstance(item.get("name"), str)
+
+
+def _set_fields(block: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in block.items() if value not in (None, "", [])}
+
+
+def _value(value: Any) -> str:
+    return (
+        value if value is UNKNOWN or value is SENSITIVE else json.dumps(value, ensure_ascii=False)
+    )

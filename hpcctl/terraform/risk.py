@@ -1,0 +1,128 @@
+"""The guard: sorts each change by risk, traces it to the site file, and refuses data loss."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from hpcctl.errors import HpcctlError
+from hpcctl.terraform.kinds import (
+    COMMON_CAUSES,
+    GROUP,
+    LUSTRE,
+    WAIT,
+    block_of,
+    kind_of,
+    type_of,
+    within_block,
+)
+from hpcctl.terraform.plan import Change, Plan
+
+Risk = Literal["safe", "disruptive", "data-loss"]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    change: Change
+    risk: Risk
+    keys: list[str]
+    """The site file keys that cause the change."""
+    loses: list[str]
+    """The blocks that `--allow-data-loss` has to name."""
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "address": self.change.address,
+            "action": self.change.action,
+            "risk": self.risk,
+            "keys": self.keys,
+            "blocks": self.loses,
+        }
+
+
+def judge(plan: Plan, written: Collection[str]) -> list[Verdict]:
+    """`written` holds the dotted keys that the site file has."""
+    causes = _Causes(plan, written)
+    verdicts = []
+    for change in plan.changes:
+        loses = _blocks_lost(change, plan)
+        risk: Risk = "data-loss" if loses else "disruptive" if _disrupts(change) else "safe"
+        verdicts.append(Verdict(change, risk, sorted(causes.of(change)), loses))
+    return verdicts
+
+
+def require_permission(verdicts: list[Verdict], allowed: Collection[str]) -> None:
+    refused = {
+        block: verdict
+        for verdict in verdicts
+        for block in verdict.loses
+        if "all" not in allowed and not any(within_block(block, outer) for outer in allowed)
+    }
+    if not refused:
+        return
+    hints = []
+    if any(type_of(verdict.change.address) == LUSTRE for verdict in refused.values()):
+        hints.append("export Lustre's files to blob storage first: what is not exported is lost")
+    flags = " ".join(f"--allow-data-loss {block}" for block in sorted(refused))
+    hints.append(f"to go ahead and lose the data, add {flags}")
+    raise HpcctlError(
+        f"nothing was changed: this would delete the data in {', '.join(sorted(refused))}",
+        "\n  hint: ".join(hints),
+    )
+
+
+def _removes(change: Change) -> bool:
+    return change.action in ("delete", "replace")
+
+
+def _holds_data(address: str) -> bool:
+    """A type that hpcctl does not generate might."""
+    kind = kind_of(address)
+    return kind is None or kind.holds_data
+
+
+def _blocks_lost(change: Change, plan: Plan) -> list[str]:
+    if not _removes(change):
+        return []
+    if type_of(change.address) == GROUP:
+        # Deleting a group deletes its contents, even those that the plan shows as unchanged.
+        shown = {other.address for other in plan.changes if _removes(other)}
+        hidden = [address for address in plan.existing if address not in shown]
+        return sorted({block_of(address) for address in hidden if _holds_data(address)})
+    return [block_of(change.address)] if _holds_data(change.address) else []
+
+
+def _disrupts(change: Change) -> bool:
+    if _removes(change):
+        return type_of(change.address) != WAIT
+    kind = kind_of(change.address)
+    return bool(kind and set(kind.disruptive) & set(change.arguments))
+
+
+class _Causes:
+    def __init__(self, plan: Plan, written: Collection[str]) -> None:
+        self._plan = plan
+        self._written = written
+        self._renewed = {c.address: c for c in plan.changes if c.action in ("create", "replace")}
+
+    def of(self, change: Change) -> set[str]:
+        if change.reason == "replace_by_triggers":
+            keys = self._inherited(change, None)
+        else:
+            keys = {key for argument in change.arguments for key in self._of(change, argument)}
+        return keys or {block_of(change.address)}
+
+    def _inherited(self, change: Change, argument: str | None) -> set[str]:
+        """An argument that refers to a new resource changes for that one's reasons."""
+        targets = self._plan.refers_to(change.address, argument) & self._renewed.keys()
+        return {key for target in targets for key in self.of(self._renewed[target])}
+
+    def _of(self, change: Change, argument: str) -> set[str]:
+        kind = kind_of(change.address)
+        causes = {**COMMON_CAUSES, **(kind.causes if kind else {})}
+        keys = causes.get(argument, "").format(block=block_of(change.address)).split()
+        own = {next((key for key in keys if key in self._written), keys[0])} if keys else set()
+        inherited = self._inherited(change, argument)
+        # A new container is no cause of its own: the `blob` link that names it is.
+        targets = self._plan.refers_to(change.address, argument) & self._renewed.keys()
+        is_new = any(self._renewed[target].action == "create" for target in targets)
+        return (own or inherited) if is_new else (inherited or own)

@@ -1,0 +1,26 @@
+"""Whether the installed Terraform is new enough."""
+
+import json
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from hpcctl.errors import HpcctlError
+from hpcctl.terraform.runner import Terraform, find_binary
+
+OLDEST = (1, 7)
+
+
+def require_version(environ: Mapping[str, str]) -> None:
+    binary = find_binary(environ)
+    # Without this, `version` asks HashiCorp whether there is a newer one.
+    terraform = Terraform(
+        binary, {**environ, "CHECKPOINT_DISABLE": "1"}, Path(), Path(".terraform")
+    )
+    hint = f"install Terraform or OpenTofu {'.'.join(map(str, OLDEST))} or newer"
+    try:
+        version = json.loads(terraform.run("version", "-json"))["terraform_version"]
+    except (OSError, ValueError, KeyError, TypeError):
+        raise HpcctlError(f"{binary} does not tell its version", hint) from None
+    if tuple(map(int, re.findall(r"\d+", version)[:2])) < OLDEST:
+        raise HpcctlError(f"{binary} is version {version}, which is too old", hint)

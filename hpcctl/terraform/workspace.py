@@ -1,0 +1,164 @@
+"""One site's Terraform folder, ready to plan and apply."""
+
+import hashlib
+import json
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+
+from hpcctl.azure.environment import Environment
+from hpcctl.console import say, warn
+from hpcctl.errors import HpcctlError
+from hpcctl.site.model import Site
+from hpcctl.terraform.backups import Backups
+from hpcctl.terraform.config import Json
+from hpcctl.terraform.paths import CONFIG, PROVIDER_LOCK, Paths
+from hpcctl.terraform.plan import Plan
+from hpcctl.terraform.progress import Progress
+from hpcctl.terraform.runner import Terraform, TerraformError, find_binary
+from hpcctl.terraform.state import State
+from hpcctl.terraform.store import Store, read_record, record, require_in_place
+
+
+class Workspace:
+    """The caller holds the site's lock, and has synthesized it."""
+
+    def __init__(self, site: Site, paths: Paths, environment: Environment) -> None:
+        self.site = site
+        self.paths = paths
+        self.environment = environment
+        variables = environment.variables
+        data_dir = paths.stack / (variables.get("TF_DATA_DIR") or ".terraform")
+        self.terraform = Terraform(find_binary(variables), variables, paths.stack, data_dir)
+        self.store = Store(paths, site.state, self.terraform)
+        self.backups = Backups(paths.backups)
+
+    @cached_property
+    def config(self) -> Json:
+        config: Json = json.loads((self.paths.stack / CONFIG).read_bytes())
+        return config
+
+    def open(self) -> State:
+        """Initialize if need be, and return the state once it is known to be this site's."""
+        require_in_place(self.paths, self.site.state)
+        # A corrupt local state is read first, as `init` would fail on it with less to say.
+        state = None if self.site.state else self.store.read()
+        self.initialize()
+        state = state or self.store.read()
+        self._require_same_subscription(state)
+        if state.instances:
+            record(self.paths, self.site.state)
+        else:
+            self._warn_if_renamed()
+        return state
+
+    def initialize(self) -> None:
+        self.share_provider_lock()
+        stamp = self.terraform.data_dir / "hpcctl-init"
+        if stamp.exists() and stamp.read_text() == self._fingerprint():
+            return
+        say("Running terraform init...")
+        try:
+            # hpcctl moves states itself, so Terraform must never offer to.
+            self.terraform.run("init", "-input=false", "-no-color", "-reconfigure")
+        except TerraformError as error:
+            raise self.store.explain(error) from None
+        self.share_provider_lock()
+        stamp.parent.mkdir(exist_ok=True)
+        stamp.write_text(self._fingerprint())
+
+    def share_provider_lock(self) -> None:
+        """Keep the stack's lock file and the copy beside the site file alike; the newer wins."""
+        pair = (self.paths.stack / PROVIDER_LOCK, self.paths.provider_lock)
+        newest = max(filter(Path.exists, pair), key=lambda p: p.stat().st_mtime_ns, default=None)
+        for file in pair:
+            if newest and not (file.exists() and file.read_bytes() == newest.read_bytes()):
+                shutil.copyfile(newest, file)
+
+    def _fingerprint(self) -> str:
+        """Of everything that `init` depends on or leaves behind."""
+        stack, data_dir = self.paths.stack, self.terraform.data_dir
+        own_code = [file for file in sorted(stack.glob("*.tf*")) if file.name != CONFIG]
+        files = [stack / PROVIDER_LOCK, data_dir / "terraform.tfstate", *own_code]
+        plugins = sorted(str(p) for p in data_dir.glob("providers/*/*/*/*/*") if p.exists())
+        digest = hashlib.sha256(
+            json.dumps([self.terraform.binary, self.config["terraform"], plugins]).encode()
+        )
+        for file in filter(Path.is_file, files):
+            digest.update(file.read_bytes())
+        return digest.hexdigest()
+
+    def _require_same_subscription(self, state: State) -> None:
+        active = self.environment.subscription
+        parts = state.ids.get("azurerm_resource_group.main", "").split("/")
+        if len(parts) > 2 and parts[2].lower() != active.lower():
+            raise HpcctlError(
+                f"the site is deployed in subscription {parts[2]}, but {active} is active",
+                f"select it with `az account set --subscription {parts[2]}` or ARM_SUBSCRIPTION_ID",
+            )
+
+    def _warn_if_renamed(self) -> None:
+        for file in self.paths.private.glob("*.json"):
+            earlier = Backups(Paths(self.paths.site_file, file.stem).backups).readable()
+            same_file = read_record(file).get("file") == self.paths.site_file.name
+            if file.stem != self.site.name and same_file and earlier and earlier[-1].state.ids:
+                warn(
+                    f"this file was deployed as {file.stem!r}. A new `name` is a new site: the old "
+                    "one keeps running, and costing, until you destroy it under its old name"
+                )
+
+    @contextmanager
+    def scratch(self, config: Json, *, own_code: bool = True) -> Iterator[Terraform]:
+        """Terraform in a private copy of the stack's folder that holds `config`.
+
+        The real folder is never edited, so even a killed run cannot leave its protection lifted.
+        """
+        self.paths.scratch.mkdir(mode=0o700, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=self.paths.scratch) as name:
+            folder = Path(name)
+            if own_code:
+                skip = shutil.ignore_patterns(".terraform", self.terraform.data_dir.name)
+                shutil.copytree(self.paths.stack, folder, ignore=skip, dirs_exist_ok=True)
+            elif (self.paths.stack / PROVIDER_LOCK).exists():
+                shutil.copy(self.paths.stack / PROVIDER_LOCK, folder)
+            (folder / CONFIG).write_text(json.dumps(config, indent=2), encoding="utf-8")
+            yield self.terraform.inside(folder)
+
+    @contextmanager
+    def plan(
+        self, config: Json, flags: Sequence[str] = (), *, own_code: bool = True
+    ) -> Iterator[Plan]:
+        """A saved plan, which lasts as long as the context."""
+        with self.scratch(config, own_code=own_code) as terraform:
+            file = terraform.folder / "hpcctl.tfplan"
+            terraform.stream("plan", f"-out={file}", *flags)
+            yield self.read_plan(file)
+
+    def read_plan(self, file: Path) -> Plan:
+        file = file.absolute()
+        return Plan(file, json.loads(self.terraform.run("show", "-json", str(file))))
+
+    def apply(self, plan: Plan, occasion: str) -> None:
+        with self.changing_state(occasion):
+            self.terraform.stream("apply", str(plan.file), listen=Progress(plan.steps))
+
+    @contextmanager
+    def changing_state(self, occasion: str) -> Iterator[Path | None]:
+        """Yields the backup. The state is saved afterwards too, in case it is damaged later."""
+        backup = self.backups.save(self.store.read(), f"before-{occasion}")
+        record(self.paths, self.site.state)
+        try:
+            yield backup
+        finally:
+            try:
+                self.backups.save(self.store.read(), f"after-{occasion}")
+            except HpcctlError as error:
+                warn(f"the new state was not backed up: {error.message}")
+            # A remote backend that cannot be written leaves the only copy here.
+            if (stranded := self.paths.stack / "errored.tfstate").exists():
+                kept = self.backups.keep(stranded.read_bytes(), "unsaved.tfstate")
+                stranded.unlink()
+                warn(f"Terraform could not save the state: run `hpcctl state restore {kept.stem}`")
