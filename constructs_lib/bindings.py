@@ -7,6 +7,7 @@ is imported on first use: `azurerm.subnet.Subnet`. `HPCCTL_STOCK_BINDINGS=1` tur
 import importlib
 import importlib.util
 import os
+import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -34,6 +35,20 @@ __all__ = [
 _STOCK = os.environ.get("HPCCTL_STOCK_BINDINGS") == "1"
 
 
+def _require_start(node: str) -> None:
+    """jsii answers a Node that does not start with several tracebacks."""
+    try:
+        done = subprocess.run([node, "-e", ""], stdin=subprocess.DEVNULL, capture_output=True)
+        reason = done.stderr.decode(errors="replace").strip() if done.returncode else None
+    except OSError as error:
+        reason = str(error)
+    if reason is not None:
+        raise HpcctlError(
+            f"Node, which CDKTF needs, does not start: {reason}",
+            "correct NODE_OPTIONS and JSII_NODE, or unset them",
+        )
+
+
 @contextmanager
 def _node_settings() -> Iterator[None]:
     """Set for the start of Node alone, so that no other child process inherits them."""
@@ -46,15 +61,12 @@ def _node_settings() -> Iterator[None]:
         "NODE_OPTIONS": " ".join(filter(None, options)),
         "JSII_SILENCE_WARNING_UNTESTED_NODE_VERSION": "1",
     }
+    if os.environ.get("NODE_OPTIONS") or os.environ.get("JSII_NODE"):
+        _require_start(settings["JSII_NODE"])
     before = {name: os.environ.get(name) for name in settings}
     os.environ.update(settings)
     try:
         yield
-    except (OSError, ValueError) as error:  # jsii reads an empty answer as bad JSON.
-        raise HpcctlError(
-            f"Node, which CDKTF needs, did not start from {settings['JSII_NODE']}: {error}",
-            "check NODE_OPTIONS and JSII_NODE, or unset them",
-        ) from error
     finally:
         for name, value in before.items():
             if value is None:

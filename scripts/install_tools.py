@@ -1,29 +1,36 @@
-"""Install the Terraform, OpenTofu and providers that the tests run, from conda-forge."""
+"""Install the programs that the tests run into a folder, from conda-forge."""
 
 import asyncio
+import os
+import shutil
 import sys
 from pathlib import Path
 
 import rattler
 
-PACKAGES = [
-    "terraform ==1.15.5",
-    "opentofu ==1.11.5",
-    "terraform-provider-azurerm ==4.74.0",
-    "terraform-provider-azuread ==3.8.0",
-    "terraform-provider-time ==0.14.0",
-]
+PACKAGES = {
+    "terraform": [
+        "terraform ==1.15.5",
+        "opentofu ==1.11.5",
+        "terraform-provider-azurerm ==4.74.0",
+        "terraform-provider-azuread ==3.8.0",
+        "terraform-provider-time ==0.14.0",
+    ],
+    # cdktf-cli ships its terminal module built for Node 22 at the newest.
+    "node": ["nodejs 22.*"],
+}
 
 
-async def install(prefix: Path) -> None:
-    records = await rattler.solve(
-        ["conda-forge"], PACKAGES, virtual_packages=rattler.VirtualPackage.detect()
-    )
-    await rattler.install(records, prefix, show_progress=False)
-    # OpenTofu looks for the same providers under its own name.
-    alias = prefix / "plugins" / "registry.opentofu.org"
-    if not alias.exists():
-        alias.symlink_to("registry.terraform.io")
+async def install(folder: Path) -> None:
+    for name, packages in PACKAGES.items():
+        records = await rattler.solve(
+            ["conda-forge"], packages, virtual_packages=rattler.VirtualPackage.detect()
+        )
+        await rattler.install(records, folder / name, show_progress=False)
+    # OpenTofu looks for the same providers under its own name, and follows no symbolic link.
+    alias = folder / "terraform" / "plugins" / "registry.opentofu.org"
+    shutil.rmtree(alias, ignore_errors=True)
+    shutil.copytree(alias.with_name("registry.terraform.io"), alias, copy_function=os.link)
 
 
 if __name__ == "__main__":

@@ -71,7 +71,8 @@ class SiteStack(TerraformStack):
 
     def _refuse_unmigrated_state(self, local_state: str) -> None:
         """Plain Terraform would otherwise start again from the empty remote state."""
-        file = literal(json.dumps(local_state, ensure_ascii=False))
+        # Terraform refuses a condition that refers to nothing, hence path.module.
+        file = '"${path.module}/' + literal(json.dumps(local_state, ensure_ascii=False))[1:]
         check = {
             "condition": f"${{try(length(jsondecode(file({file})).resources), 0) == 0}}",
             "error_message": "The site's state is still local. Run: hpcctl state migrate",

@@ -21,6 +21,7 @@ LIVE = {
     "tool": "Terraform or OpenTofu is missing, or older than 1.7.",
     "login": "There is no working login, or it is for another subscription than the file names.",
     "subscription": "The subscription does not exist for this login, or is disabled.",
+    "group-taken": "The resource group is tagged as another site's. A warning.",
     "permission": "You may not create the resource group.",
     "role-assignment-permission": "You may not write the role assignments that are missing.",
     "resource-provider": "A provider is not registered; an error if you may not register it.",

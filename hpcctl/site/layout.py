@@ -44,7 +44,7 @@ class Layout:
 
     @property
     def resource_group(self) -> str:
-        return self.site.resource_group or f"rg-{self.site.name}"
+        return self.site.resource_group or self.default_name("rg")
 
     def default_name(self, ending: str) -> str:
         return f"{self.site.name}-{ending}"

@@ -136,7 +136,7 @@ class CycleCloud(Block):
         description="Lets `hpcctl apply` accept the image's terms for the whole subscription.",
     )
     image_version: Text = Field(
-        CYCLECLOUD_IMAGE.version, description="Changing it replaces the server and its data."
+        CYCLECLOUD_IMAGE.version, description="For a new server. One that exists keeps its version."
     )
 
 
@@ -233,7 +233,7 @@ class Site(Block):
     location: Region = Field(description="The Azure region.", examples=["eastus"])
     subscription: Guid | None = Field(None, description="If set, no other subscription is used.")
     resource_group: Text | None = Field(
-        None, description="The group to create. Default: `rg-<name>`.", examples=["rg-hpc"]
+        None, description="The group to create. Default: `<name>-rg`.", examples=["rg-hpc"]
     )
     suffix: Text | None = Field(
         None, description="Ends every name that must be unique across Azure.", examples=["k3x9q2"]

@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from hpcctl.catalog.azure import MarketplaceImage
-from hpcctl.console import say
+from hpcctl.console import say, warn
 from hpcctl.errors import HpcctlError
 from hpcctl.files import write_atomically
 from hpcctl.site.findings import dotted, nearest
@@ -15,7 +15,7 @@ from hpcctl.site.layout import SITE_TAG, Layout
 from hpcctl.site.loader import SiteFile
 from hpcctl.terraform import risk
 from hpcctl.terraform.config import lifted
-from hpcctl.terraform.kinds import GROUP, kind_of, within_block
+from hpcctl.terraform.kinds import GROUP, SERVER, kind_of, within_block
 from hpcctl.terraform.plan import Plan
 from hpcctl.terraform.runner import InterruptedRunError, TerraformError
 from hpcctl.terraform.state import State
@@ -25,9 +25,8 @@ from hpcctl.terraform.workspace import Workspace
 _NEEDS_NO_STATE = ("init", "version", "fmt", "-version", "-help", "--version", "--help")
 
 
-def plan_changes(
-    space: Workspace, state: State, replace: Sequence[str] = ()
-) -> AbstractContextManager[Plan]:
+@contextmanager
+def plan_changes(space: Workspace, state: State, replace: Sequence[str] = ()) -> Iterator[Plan]:
     for address in replace:
         if address not in state.instances:
             close = nearest(address, state.instances)
@@ -36,7 +35,30 @@ def plan_changes(
     say("Planning...")
     accepts = bool(space.site.cyclecloud and space.site.cyclecloud.accept_terms)
     flags = [f"-replace={address}" for address in replace]
-    return space.plan(lifted(space.config, terms=accepts), flags)
+    with space.plan(lifted(space.config, terms=accepts), flags) as plan:
+        _warn_of_ignored_edits(plan, Layout(space.site))
+        yield plan
+
+
+def _warn_of_ignored_edits(plan: Plan, layout: Layout) -> None:
+    """The provider's legacy VM resource plans nothing when the image version or the key changes."""
+    address = f"{SERVER}.cyclecloud"
+    server = plan.existing.get(address)
+    if not server or any(c.address == address and c.action != "update" for c in plan.changes):
+        return
+    for image in server["storage_image_reference"]:
+        if image["version"] != layout.server_image.version:
+            warn(
+                f"the server keeps image version {image['version']}, whatever "
+                f"cyclecloud.image_version says. `--replace {address}` builds a new, empty one"
+            )
+    keys = [
+        key["key_data"] for item in server["os_profile_linux_config"] for key in item["ssh_keys"]
+    ]
+    if (layout.site.admin.ssh_public_key or "").split()[:2] not in [k.split()[:2] for k in keys]:
+        warn(
+            "the server was created with another SSH key. Add the new one with `az vm user update`"
+        )
 
 
 def destroy_flags(state: State, keep_data: bool) -> list[str]:

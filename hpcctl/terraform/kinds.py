@@ -26,7 +26,7 @@ class Kind:
     """Arguments whose update in place interrupts work, or that Azure refuses while in use."""
 
     unread: tuple[str, ...] = ()
-    """Arguments that only Terraform knows, and that an import therefore leaves out."""
+    """Arguments that only Terraform knows, and that an import therefore gets wrong."""
 
 
 GROUP = "azurerm_resource_group"
@@ -101,6 +101,7 @@ KINDS = {
         {"sku": "bastion.sku", "tunneling_enabled": "bastion.sku"},
         costs_by_the_hour=True,
         disruptive=("sku", "tunneling_enabled"),
+        unread=("timeouts",),
     ),
     "azurerm_network_interface": Kind(
         "cyclecloud",
@@ -184,6 +185,7 @@ KINDS = {
         },
         holds_data=True,
         costs_by_the_hour=True,
+        unread=("timeouts",),
     ),
     # The name is a GUID of anyone's choosing, so it is found by scope, role and principal.
     ROLE_ASSIGNMENT: Kind(
@@ -193,7 +195,13 @@ KINDS = {
         {"principal_id": "rbac.hpc_cache_object_id"},
     ),
     # Not in Azure. It counts as there once something that waited for it is.
-    WAIT: Kind("rbac", "{create_duration},", "", {"create_duration": "rbac.propagation_seconds"}),
+    WAIT: Kind(
+        "rbac",
+        "{create_duration},",
+        "",
+        {"create_duration": "rbac.propagation_seconds"},
+        unread=("triggers",),
+    ),
 }
 
 

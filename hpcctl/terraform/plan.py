@@ -81,9 +81,9 @@ class Plan:
         return {r["address"]: r["values"] for r in root.get("resources", []) if r["mode"] == mode}
 
     @property
-    def existing(self) -> list[str]:
+    def existing(self) -> dict[str, Json]:
         """The managed resources that the plan starts from."""
-        return list(self._prior("managed"))
+        return self._prior("managed")
 
     @property
     def looked_up(self) -> dict[str, Json]:

@@ -62,12 +62,27 @@ def require_permission(verdicts: list[Verdict], allowed: Collection[str]) -> Non
     hints = []
     if any(type_of(verdict.change.address) == LUSTRE for verdict in refused.values()):
         hints.append("export Lustre's files to blob storage first: what is not exported is lost")
+    hints += _rename_hints(verdicts)
     flags = " ".join(f"--allow-data-loss {block}" for block in sorted(refused))
     hints.append(f"to go ahead and lose the data, add {flags}")
     raise HpcctlError(
         f"nothing was changed: this would delete the data in {', '.join(sorted(refused))}",
         "\n  hint: ".join(hints),
     )
+
+
+def _rename_hints(verdicts: list[Verdict]) -> list[str]:
+    changes = [v.change for v in verdicts if type_of(v.change.address) == LUSTRE]
+    match (
+        [c for c in changes if c.action == "delete"],
+        [c for c in changes if c.action == "create"],
+    ):
+        case [old], [new]:
+            return [
+                f"if you only renamed its key, give it `name: {old.raw['before']['name']}` and run "
+                f"`hpcctl terraform -- state mv {old.address} {new.address}`"
+            ]
+    return []
 
 
 def _removes(change: Change) -> bool:

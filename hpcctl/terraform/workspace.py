@@ -83,7 +83,7 @@ class Workspace:
         stack, data_dir = self.paths.stack, self.terraform.data_dir
         own_code = [file for file in sorted(stack.glob("*.tf*")) if file.name != CONFIG]
         files = [stack / PROVIDER_LOCK, data_dir / "terraform.tfstate", *own_code]
-        plugins = sorted(str(p) for p in data_dir.glob("providers/*/*/*/*/*") if p.exists())
+        plugins = sorted(p.parts[-5:] for p in data_dir.glob("providers/*/*/*/*/*") if p.exists())
         digest = hashlib.sha256(
             json.dumps([self.terraform.binary, self.config["terraform"], plugins]).encode()
         )

@@ -176,9 +176,10 @@ class Arm:
         return [r for r in self.store.find(scope, kind) if "location" in r and r["type"] != GROUP]
 
     def _listed(self, resource: Json) -> Json:
-        """Ids match whatever their case, and Azure's lists often spell them another way."""
+        """Ids match whatever their case, and Azure's lists often put the group in capitals."""
         shown = self.render(resource)
-        return {**shown, "id": shown["id"].upper()} if self.shouts_ids else shown
+        loud = re.sub("(?<=/resourceGroups/)[^/]+", lambda name: name[0].upper(), shown["id"])
+        return {**shown, "id": loud} if self.shouts_ids else shown
 
     def render(self, resource: Json) -> Json:
         """A copy of a resource as GET shows it."""

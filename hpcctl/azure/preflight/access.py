@@ -8,6 +8,7 @@ from hpcctl.azure.preflight.registry import RESOURCES_API, Subject, check
 from hpcctl.catalog.azure import HPC_CACHE_APPLICATION_ID, ROLE_IDS
 from hpcctl.site.findings import Finding
 from hpcctl.site.grants import grants
+from hpcctl.site.layout import SITE_TAG
 
 _AUTHORIZATION = "providers/Microsoft.Authorization"
 _AUTHORIZATION_API = "2022-04-01"
@@ -27,6 +28,16 @@ def subscription(subject: Subject) -> Iterator[Finding]:
     if state not in ("Enabled", "PastDue"):
         message = f"subscription {name} is {state}, so nothing can be created in it"
         yield Finding("error", "subscription", path, message, "have its owner reactivate it")
+
+
+@check("who owns the resource group", "resource_group")
+def group_owner(subject: Subject) -> Iterator[Finding]:
+    """Only a warning, as the tag also differs just after `suffix` was changed."""
+    group = subject.azure.get(subject.group, RESOURCES_API) or {}
+    owner = (group.get("tags") or {}).get(SITE_TAG)
+    if owner and owner != subject.layout.owner:
+        message = f"{subject.layout.resource_group} is tagged as belonging to the site {owner}"
+        yield Finding("warning", "group-taken", ("resource_group",), message, "use another name")
 
 
 def _permits(permissions: list[Json], action: str) -> bool:

@@ -98,5 +98,5 @@ def _fill_in_unread(space: Workspace, imported: Mapping[str, str]) -> None:
         return
     state, declared = space.store.read(), resources(space.config)
     for address, name in unread:
-        state.instances[address]["attributes"][name] = declared[address][name]
+        state.instances[address]["attributes"][name] = declared[address].get(name)
     space.store.write(state.successor())

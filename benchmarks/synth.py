@@ -1,0 +1,60 @@
+"""Times `hpcctl synth` and `validate` against the stock bindings. Exits 1 if a target is missed."""
+
+import compileall
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+ROUNDS = 7
+TIMES_FASTER = {"hpcctl synth": 6, "hpcctl validate": 25}
+MOST_MIB = 250
+
+
+def measure(command: list[str], folder: Path) -> tuple[float, float]:
+    """Seconds, and the peak resident MiB of the largest process, as `time -v` reports it."""
+    shutil.rmtree(folder / "cdktf.out", ignore_errors=True)
+    start = time.perf_counter()
+    child = subprocess.Popen(
+        command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    )
+    _, status, usage = os.wait4(child.pid, 0)
+    seconds = time.perf_counter() - start
+    if status:
+        sys.exit(f"{' '.join(command)} failed")
+    return seconds, usage.ru_maxrss / 1024
+
+
+def main() -> int:
+    for package in ("hpcctl", "stacks", "constructs_lib"):  # pip has compiled the dependencies.
+        compileall.compile_dir(ROOT / package, quiet=1)
+    hpcctl = str(Path(sys.executable).with_name("hpcctl"))
+    baseline = Path(sys.argv[1]).resolve() if sys.argv[1:] else ROOT / "benchmarks" / "demo.py"
+    commands = {
+        "demo.py stock": [sys.executable, str(baseline), "stock", "cdktf.out"],
+        "hpcctl synth": [hpcctl, "synth"],
+        "hpcctl validate": [hpcctl, "validate"],
+    }
+    with tempfile.TemporaryDirectory() as name:
+        shutil.copy(ROOT / "examples" / "lab.yaml", Path(name) / "hpc.yaml")
+        # They take turns, so that a noisy machine slows all alike. The first round only warms up.
+        rounds = [
+            {label: measure(command, Path(name)) for label, command in commands.items()}
+            for _ in range(ROUNDS + 1)
+        ][1:]
+    seconds = {label: statistics.median(r[label][0] for r in rounds) for label in commands}
+    missed = False
+    for label in commands:
+        ratio, mib = seconds["demo.py stock"] / seconds[label], max(r[label][1] for r in rounds)
+        print(f"{label:<17}{seconds[label]:6.2f} s {mib:6.0f} MiB {ratio:6.1f} x")
+        missed |= label in TIMES_FASTER and (ratio < TIMES_FASTER[label] or mib > MOST_MIB)
+    return int(missed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

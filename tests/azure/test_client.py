@@ -1,0 +1,91 @@
+import os
+import sys
+
+import pytest
+
+from hpcctl.azure import client
+from hpcctl.azure.client import Azure, AzureError, LoginError
+from hpcctl.azure.environment import resolve
+from tests.standin.model import CLIENT_SECRET, OIDC_TOKEN, SUBSCRIPTION, SUBSCRIPTION_ID, TENANT_ID
+
+API = "2023-07-01"
+GROUPS = f"{SUBSCRIPTION}/resourceGroups"
+
+
+def connect():
+    return Azure(resolve(os.environ))
+
+
+def test_lists_are_paged_and_throttling_is_waited_out(in_cloud):
+    for number in range(8):
+        in_cloud.cloud.arm.put(f"{GROUPS}/g{number}", {"location": "eastus"})
+    in_cloud.fault("resourceGroups$", method="GET", status=429, retry_after=1)
+    assert [group["name"] for group in connect().items(GROUPS, API)] == [f"g{n}" for n in range(8)]
+
+
+def test_only_a_404_means_absent(in_cloud, monkeypatch):
+    assert connect().get(f"{GROUPS}/none", API) is None
+    in_cloud.fault("none", method="GET", status=403)
+    with pytest.raises(AzureError, match="403"):
+        connect().get(f"{GROUPS}/none", API)
+    with pytest.raises(AzureError, match="SubscriptionNotFound"):
+        connect().get("/subscriptions/other/resourceGroups/none", API)
+    monkeypatch.setattr(client, "TIMEOUT_SECONDS", 0.5)
+    in_cloud.cloud.arm.put(f"{GROUPS}/slow", {"location": "eastus"})
+    in_cloud.fault("slow", method="GET", effect="delay", seconds=2, times=9)
+    with pytest.raises(AzureError, match="no answer"):
+        connect().get(f"{GROUPS}/slow", API)
+
+
+def test_a_failed_operation_fails_the_write(in_cloud):
+    in_cloud.fault("/g$", effect="fail-operation")
+    with pytest.raises(AzureError, match="Injected fault"):
+        connect().put(f"{GROUPS}/g", API, {"location": "eastus"})
+
+
+LOGINS = {
+    "secret-file": {"ARM_CLIENT_SECRET_FILE_PATH": "secret.txt"},
+    "oidc-token": {"ARM_USE_OIDC": "true", "ARM_OIDC_TOKEN": OIDC_TOKEN},
+    "github": {
+        "ARM_USE_OIDC": "true",
+        "ACTIONS_ID_TOKEN_REQUEST_URL": "{url}/identity/github?x=1",
+        "ACTIONS_ID_TOKEN_REQUEST_TOKEN": CLIENT_SECRET,
+    },
+    "pipelines": {
+        "ARM_USE_OIDC": "true",
+        "SYSTEM_OIDCREQUESTURI": "{url}/identity/pipelines",
+        "SYSTEM_ACCESSTOKEN": CLIENT_SECRET,
+        "ARM_ADO_PIPELINE_SERVICE_CONNECTION_ID": "1",
+    },
+    "managed": {"ARM_USE_MSI": "true", "ARM_MSI_ENDPOINT": "{url}/identity/managed"},
+}
+
+
+@pytest.mark.parametrize("variables", LOGINS.values(), ids=LOGINS)
+def test_each_login_of_the_provider_works_for_hpcctl_too(in_cloud, monkeypatch, variables):
+    monkeypatch.delenv("ARM_CLIENT_SECRET")
+    (in_cloud.folder / "secret.txt").write_text(f"{CLIENT_SECRET}\n")
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value.format(url=in_cloud.env["STANDIN_URL"]))
+    assert connect().items(GROUPS, API) == []
+    assert {entry["status"] for entry in in_cloud.cloud.log} == {200}
+
+
+def test_an_az_login_supplies_the_token(in_cloud, monkeypatch):
+    answer = {"id": SUBSCRIPTION_ID, "tenantId": TENANT_ID, "accessToken": "t", "expires_on": 2**31}
+    (in_cloud.folder / "az").write_text(
+        f"#!{sys.executable}\nimport json\nprint(json.dumps({answer}))"
+    )
+    (in_cloud.folder / "az").chmod(0o755)
+    monkeypatch.setenv("PATH", str(in_cloud.folder))
+    monkeypatch.delenv("ARM_CLIENT_SECRET")
+    monkeypatch.delenv("ARM_USE_CLI")
+    assert connect().items(GROUPS, API) == []
+    assert in_cloud.requests("POST", "token") == []
+
+
+def test_a_wrong_secret_is_reported_without_being_shown(in_cloud, monkeypatch):
+    monkeypatch.setenv("ARM_CLIENT_SECRET", "wrong-hush")
+    with pytest.raises(LoginError, match="secret login") as failure:
+        connect().items(GROUPS, API)
+    assert "hush" not in failure.value.render()

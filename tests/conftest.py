@@ -1,0 +1,93 @@
+import itertools
+import os
+import shutil
+
+import pytest
+from filelock import FileLock
+from hypothesis import settings
+
+pytest.register_assert_rewrite("tests.support")
+
+from tests.standin.cloud import Cloud  # noqa: E402
+from tests.standin.store import Store  # noqa: E402
+from tests.support.project import open_project, tool  # noqa: E402
+from tests.support.sites import NETWORK_ONLY  # noqa: E402
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+def pytest_collection_modifyitems(items):
+    """Start the long waits first, one to a worker: xdist deals its first tests in pairs."""
+    waiting = [item for item in items if item.get_closest_marker("waits")]
+    rest = [item for item in items if item not in waiting]
+    slow = [item for item in rest if item.get_closest_marker("slow")]
+    quick = [item for item in rest if item not in slow]
+    paired = itertools.chain.from_iterable(zip(waiting, quick, strict=False))
+    items[:] = dict.fromkeys([*paired, *waiting, *slow, *quick])
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _loopback_only():
+    """No test inherits a login, and any call to another host meets a closed loopback port."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.startswith(("ARM_", "AZURE_", "TF_", "HPCCTL_", "ACTIONS_ID_", "CDKTF_")):
+                patch.delenv(name)
+        for name in ("HTTPS_PROXY", "HTTP_PROXY", "https_proxy", "http_proxy"):
+            patch.setenv(name, "http://127.0.0.1:1")
+        for name in ("NO_PROXY", "no_proxy"):
+            patch.setenv(name, "127.0.0.1,localhost")
+        patch.setenv("CHECKPOINT_DISABLE", "1")
+        yield
+
+
+def _project(request, folder, cloud):
+    if request.node.get_closest_marker("slow"):
+        tool("terraform/bin/terraform")
+    with open_project(folder, cloud) as opened:
+        yield opened
+    assert [entry for entry in cloud.log if entry["method"] == "REFUSED"] == []
+
+
+@pytest.fixture
+def project(request, tmp_path):
+    """An empty folder and an empty subscription."""
+    yield from _project(request, tmp_path / "site", Cloud(Store()))
+
+
+def _copy_of_deployment(request, tmp_path, label, changes):
+    """Applied once for all workers."""
+    base = request.getfixturevalue("tmp_path_factory").getbasetemp()
+    shared = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / label
+    shared.mkdir(exist_ok=True)
+    with FileLock(shared / "lock"):
+        if not (shared / "done").exists():
+            with open_project(shared / "site", Cloud(Store(shared / "cloud.json"))) as first:
+                first.write(changes)
+                first.hpcctl("apply", "--yes")
+            (shared / "done").touch()
+    shutil.copytree(shared / "site", tmp_path / "site", symlinks=True)
+    shutil.copy(shared / "cloud.json", tmp_path)
+    yield from _project(request, tmp_path / "site", Cloud(Store(tmp_path / "cloud.json")))
+
+
+@pytest.fixture
+def lab(request, tmp_path):
+    """The base example, deployed."""
+    yield from _copy_of_deployment(request, tmp_path, "lab", {})
+
+
+@pytest.fixture
+def network(request, tmp_path):
+    """A deployed site that has only its network."""
+    yield from _copy_of_deployment(request, tmp_path, "network", NETWORK_ONLY)
+
+
+@pytest.fixture
+def in_cloud(project, monkeypatch):
+    """`project`, with this process pointed at its stand-in too."""
+    for name, value in project.env.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.chdir(project.folder)
+    return project

@@ -1,0 +1,104 @@
+"""Changes that would lose data, judged from real plans."""
+
+import os
+import signal
+
+import pytest
+
+from tests.support.project import wait_until
+from tests.support.sites import DROP, NETWORK_ONLY, site_data
+
+pytestmark = pytest.mark.slow
+
+LUSTRE = "azurerm_managed_lustre_file_system.scratch"
+EVERYTHING = {"lustre.scratch", "storage.data", "storage.locker", "cyclecloud"}
+RENAMED = {"lustre.scratch": DROP, "lustre.fast": site_data()["lustre"]["scratch"]}
+
+
+@pytest.mark.parametrize(
+    ("changes", "lost", "keys"),
+    [
+        (
+            {"lustre.scratch.blob.container": "other"},
+            {"lustre.scratch", "storage.data"},
+            {"lustre.scratch.blob", "storage.data"},
+        ),
+        (RENAMED, {"lustre.scratch"}, {"lustre.scratch"}),
+        ({"cyclecloud": DROP}, {"cyclecloud", "storage.locker"}, {"cyclecloud", "storage.locker"}),
+        (
+            {"admin.username": "other", "storage.data.replication": "ZRS"},
+            EVERYTHING - {"storage.locker"},
+            {"admin.username", "storage.data.replication"},
+        ),
+        ({"location": "eastus"}, EVERYTHING, {"location"}),
+        ({"resource_group": "rg-other"}, EVERYTHING, {"resource_group"}),
+    ],
+    ids=["container", "renamed", "deleted", "admin-and-replication", "region", "group"],
+)
+def test_plan_names_what_is_lost_and_why(lab, changes, lost, keys):
+    lab.write(changes)
+    losses = [change for change in lab.changes().values() if change["risk"] == "data-loss"]
+    assert {block for change in losses for block in change["blocks"]} == lost
+    assert {key for change in losses for key in change["keys"]} == keys
+
+
+def test_one_edited_number_needs_its_block_named(lab):
+    lab.write({"lustre.scratch.capacity_tib": 8, "cyclecloud.size": "Standard_D8as_v5"})
+    changes = lab.json("plan", "--check", "--out", "review.tfplan", status=3)["changes"]
+    assert {c["address"]: (c["action"], c["risk"], *c["keys"]) for c in changes} == {
+        LUSTRE: ("replace", "data-loss", "lustre.scratch.capacity_tib"),
+        "azurerm_virtual_machine.cyclecloud": ("update", "disruptive", "cyclecloud.size"),
+    }
+    assert (lab.folder / "review.tfplan").stat().st_mode & 0o077 == 0
+
+    for arguments in (["--allow-data-loss", "storage.data"], ["review.tfplan"]):
+        refusal = lab.hpcctl("apply", "--yes", *arguments, status=1).stderr
+        assert "export" in refusal and "--allow-data-loss lustre.scratch" in refusal
+    assert "prevent_destroy" in lab.terraform("apply", "-auto-approve", status=1).stderr
+    assert lab.writes() == []
+
+    apply = ("apply", "review.tfplan", "--yes", "--allow-data-loss", "lustre.scratch")
+    lab.hpcctl(*apply)
+    assert lab.cloud.store.get(lab.ids()[LUSTRE])["properties"]["storageCapacityTiB"] == 8
+    assert "plan again" in lab.hpcctl(*apply, status=1).stderr
+
+
+def test_a_killed_plan_leaves_the_protection_in_place(lab):
+    lab.fault("amlFilesystems", method="GET", effect="delay", seconds=3)
+    run = lab.start("plan")
+    wait_until(lambda: lab.requests("GET", "amlFilesystems"))
+    os.killpg(run.pid, signal.SIGKILL)
+    run.communicate()
+    refusal = lab.terraform("destroy", "-auto-approve", "-lock-timeout=60s", status=1).stderr
+    assert "prevent_destroy" in refusal
+
+
+def test_a_saved_plan_is_only_for_its_own_site(network):
+    other = network.beside("other")
+    other.write({**NETWORK_ONLY, "name": "other"})
+    other.hpcctl("plan", "--out", "other.tfplan")
+    refusal = network.hpcctl("apply", other.folder / "other.tfplan", "--yes", status=1).stderr
+    assert "a plan for other-k3x9q2" in refusal
+    assert network.writes() == []
+
+
+def test_keep_data_removes_what_costs_by_the_hour_and_apply_brings_it_back(lab):
+    before = lab.ids()
+    refusal = lab.hpcctl("destroy", "--yes", status=1).stderr
+    assert all(f"--allow-data-loss {block}" in refusal for block in EVERYTHING)
+    assert lab.writes() == []
+
+    allowed = ("--allow-data-loss", "lustre.scratch", "--allow-data-loss", "cyclecloud")
+    lab.hpcctl("destroy", "--yes", "--keep-data", *allowed)
+    left = {resource["type"].rsplit("/", 1)[1] for resource in lab.resources()}
+    hourly = {"amlFilesystems", "virtualMachines", "disks", "bastionHosts", "natGateways"}
+    assert not left & {*hourly, "publicIPAddresses", "privateEndpoints"}
+
+    lab.hpcctl("apply", "--yes")
+    assert lab.ids().keys() == before.keys()
+    assert [
+        r
+        for r in lab.writes()
+        if "/Microsoft.Storage/" in r["target"] and "roleAss" not in r["target"]
+    ] == []
+    lab.hpcctl("plan", "--check")

@@ -1,0 +1,85 @@
+"""The azurerm backend, against Azurite behind the stand-in."""
+
+import os
+import re
+import shutil
+import signal
+import subprocess
+
+import pytest
+
+from tests.standin.model import ACCOUNT_KEY
+from tests.support.project import tool, wait_until
+from tests.support.sites import NETWORK_ONLY
+
+pytestmark = pytest.mark.slow
+
+REMOTE = {**NETWORK_ONLY, "state": {"resource_group": "rg-state", "storage_account": "tfstate001"}}
+
+
+@pytest.fixture
+def site(network):
+    """The deployed network, whose file has just been given a `state:` block."""
+    command = [
+        tool("node/bin/node"),
+        tool("npm/node_modules/azurite/dist/src/blob/main.js"),
+        *("--blobHost", "127.0.0.1", "--blobPort", "0", "--inMemoryPersistence", "--silent"),
+        *("--skipApiVersionCheck", "--disableTelemetry"),
+    ]
+    env = {**os.environ, "AZURITE_ACCOUNTS": f"tfstate001:{ACCOUNT_KEY}"}
+    with subprocess.Popen(command, env=env, cwd=network.folder, stdout=-1, text=True) as azurite:
+        try:
+            listening = next(line for line in azurite.stdout if "listens" in line)
+            network.cloud.blob_port = int(re.search(r":(\d+)$", listening)[1])
+            network.write(REMOTE)
+            yield network
+        finally:
+            azurite.kill()
+
+
+def test_the_state_moves_to_azure_and_back_and_is_never_started_afresh(site):
+    before = site.ids()
+    assert "hpcctl state migrate" in site.hpcctl("apply", "--yes", status=1).stderr
+    assert "hpcctl state bootstrap" in site.hpcctl("state", "migrate", "--yes", status=1).stderr
+    assert site.ids() == before
+
+    site.hpcctl("state", "bootstrap", "--yes")
+    shutil.rmtree(site.stack / ".terraform", ignore_errors=True)
+    site.terraform("init")
+    assert "hpcctl state migrate" in site.terraform("plan", status=1).stderr
+
+    site.hpcctl("state", "migrate", "--yes")
+    assert not site.state_file.exists()
+    teammate = site.beside("teammate")
+    teammate.name = site.name
+    teammate.write({**REMOTE, "tags.env": "shared"})
+    assert "5 to update" in teammate.hpcctl("apply", "--yes").stdout
+
+    site.write({**NETWORK_ONLY, "tags.env": "shared"})
+    assert "hpcctl state migrate" in site.hpcctl("plan", status=1).stderr
+    site.hpcctl("state", "migrate", "--yes")
+    assert site.ids() == before
+    assert '"env": "shared"' in site.state_file.read_text()
+
+    # The two have now parted ways, and neither may overwrite the other.
+    teammate.hpcctl("state", "rm", "azurerm_subnet.hpc", "--yes")
+    site.write(REMOTE)
+    assert "already holds another" in site.hpcctl("state", "migrate", "--yes", status=1).stderr
+    assert site.ids() == before
+
+
+def test_a_lock_keeps_a_second_run_out_until_it_is_broken(site):
+    site.hpcctl("state", "bootstrap", "--yes")
+    site.hpcctl("state", "migrate", "--yes")
+    assert "not locked" in site.hpcctl("state", "unlock", "--yes").stderr
+
+    site.cloud.log.clear()
+    site.fault("resourceGroups/hpc-lab-rg$", method="GET", effect="delay", seconds=5)
+    holder = subprocess.Popen(["terraform", "plan"], cwd=site.stack, env=site.env, process_group=0)
+    wait_until(lambda: site.requests("GET", "/hpc-lab-rg?"))
+    os.killpg(holder.pid, signal.SIGKILL)
+    holder.wait()
+
+    assert "hpcctl state unlock" in site.hpcctl("plan", status=1).stderr
+    assert "OperationTypePlan" in site.hpcctl("state", "unlock", "--yes").stdout
+    site.hpcctl("plan", "--check")

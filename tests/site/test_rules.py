@@ -1,0 +1,216 @@
+import base64
+import re
+
+import pytest
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric import ec, rsa
+
+from hpcctl.site.findings import dotted
+from hpcctl.site.rules.registry import RULES
+from tests.support.sites import (
+    DROP,
+    EXAMPLES,
+    FILE_SYSTEM,
+    KEY,
+    NETWORK_ONLY,
+    inspect_text,
+    site_text,
+)
+
+
+def openssh(key):
+    formats = (serialization.Encoding.OpenSSH, serialization.PublicFormat.OpenSSH)
+    return key.public_key().public_bytes(*formats).decode()
+
+
+def subnet(role, cidr):
+    return {f"network.subnets.{role}.cidr": cidr}
+
+
+def lustre(tier, capacity):
+    sku = f"AMLFS-Durable-Premium-{tier}"
+    return {"lustre.scratch.sku": sku, "lustre.scratch.capacity_tib": capacity}
+
+
+def tags(number):
+    return {"tags": {f"key{index}": "v" for index in range(number)}}
+
+
+def several(number):
+    return {"lustre": {f"fs{index}": FILE_SYSTEM for index in range(number)}}
+
+
+def scattered(number):
+    return {"network.allowed_ips": [f"198.51.{n // 100}.{n % 100 * 2}" for n in range(number)]}
+
+
+STATE = {"resource_group": "rg-state", "storage_account": "tfstate001"}
+EXAMPLE_KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIB/jZedpStGBcOKYMCyLbX7bksQfp4jg1vT24dReM94N"
+SPACE, ALLOWED, PUBLIC_KEY = "network.address_space", "network.allowed_ips", "admin.ssh_public_key"
+
+# The code, a site just over the limit, and one just inside it.
+CASES = [
+    ("forbidden-range", {SPACE: "169.254.0.0/16"}, {SPACE: "192.168.0.0/16"}),
+    ("public-address-space", {SPACE: "11.0.0.0/16"}, {SPACE: "100.64.0.0/16"}),
+    ("address-space-size", {SPACE: "10.0.0.0/26"}, {SPACE: "10.0.0.0/24"}),
+    ("subnet-outside-network", subnet("hpc", "10.1.0.0/24"), subnet("hpc", "10.0.255.0/24")),
+    (
+        "subnet-overlap",
+        subnet("lustre", "10.0.8.0/24") | subnet("hpc", "10.0.8.0/22"),
+        subnet("lustre", "10.0.7.0/24") | subnet("hpc", "10.0.8.0/22"),
+    ),
+    ("bastion-subnet-size", subnet("bastion", "10.0.0.0/27"), subnet("bastion", "10.0.0.0/26")),
+    ("subnet-size", subnet("cyclecloud", "10.0.1.0/30"), subnet("cyclecloud", "10.0.1.0/29")),
+    ("allowed-ips-empty", {ALLOWED: []}, {**NETWORK_ONLY, ALLOWED: []}),
+    ("open-to-internet", {ALLOWED: ["0.0.0.0/1", "128.0.0.0/1"]}, {ALLOWED: ["8.0.0.0/8"]}),
+    ("allowed-ip-private", {ALLOWED: ["172.31.0.1"]}, {ALLOWED: ["172.32.0.1"]}),
+    ("example-address", {ALLOWED: ["203.0.113.7"]}, {ALLOWED: ["203.0.114.7"]}),
+    ("server-unreachable", {"bastion": False}, NETWORK_ONLY),
+    ("server-unreachable", {"bastion.sku": "Basic"}, {"bastion.sku": "Premium"}),
+    ("site-name", {"name": "../up"}, {"name": "A"}),
+    ("site-name", {"name": "a" * 41}, {"name": "a" * 40}),
+    ("site-name", {"suffix": "K3X"}, {"suffix": "00120"}),
+    ("key-name", {"lustre": {"1st": FILE_SYSTEM}}, {"lustre": {"Fs_1-a": FILE_SYSTEM}}),
+    ("resource-name", {"resource_group": "rg."}, {"resource_group": "rg_(1).a"}),
+    ("resource-name", {"resource_group": "r" * 91}, {"resource_group": "r" * 90}),
+    ("resource-name", {"network.name": "v"}, {"network.name": "v_"}),
+    ("resource-name", {"network.subnets.hpc.name": "a b"}, {"network.subnets.hpc.name": "a.b"}),
+    ("resource-name", {"bastion.name": "ab"}, {"bastion.name": "b" * 80}),
+    ("resource-name", {"cyclecloud.name": "cc_01"}, {"cyclecloud.name": "cc-01"}),
+    ("resource-name", {"cyclecloud.name": "123"}, {"cyclecloud.name": "123a"}),
+    ("resource-name", {"storage.data.name": "My-Data"}, {"storage.data.name": "d" * 24}),
+    ("resource-name", {"lustre.scratch.name": "fs-"}, {"lustre.scratch.name": "f_s"}),
+    ("container-name", {"storage.data.containers": ["a--b"]}, {"storage.data.containers": ["a-b"]}),
+    (
+        "container-name",
+        {"lustre.scratch.blob.container": "Da"},
+        {"lustre.scratch.blob.container": "dat"},
+    ),
+    (
+        "reserved-subnet-name",
+        {"network.subnets.bastion.name": "jump"},
+        {"network.subnets.bastion.name": "AzureBastionSubnet"},
+    ),
+    (
+        "reserved-subnet-name",
+        {"network.subnets.hpc.name": "GatewaySubnet"},
+        {"network.subnets.hpc.name": "Gateway"},
+    ),
+    (
+        "duplicate-name",
+        {"network.subnets.hpc.name": "Lustre-Snet"},
+        {"network.subnets.hpc.name": "lustre-snet2"},
+    ),
+    ("duplicate-name", {"lustre.Scratch": FILE_SYSTEM}, {"lustre.scratch2": FILE_SYSTEM}),
+    ("duplicate-name", {"storage.data.name": "tfstate001", "state": STATE}, {"state": STATE}),
+    ("unknown-region", {"location": "koreacentrl"}, {"location": "Korea Central"}),
+    ("admin-name", {"admin.username": "admin"}, {"admin.username": "admin3"}),
+    ("admin-name", {"admin.username": "Ada"}, {"admin.username": "ada.l_1-x"}),
+    ("ssh-key", {PUBLIC_KEY: DROP}, {PUBLIC_KEY: KEY.removesuffix(" test")}),
+    ("ssh-key", {PUBLIC_KEY: KEY[:60]}, {PUBLIC_KEY: f"{KEY} with more words\n"}),
+    ("ssh-key", {PUBLIC_KEY: f"{KEY}\n{KEY}"}, {}),
+    ("ssh-key", {PUBLIC_KEY: "ssh-rsa " + base64.b64encode(b"no key").decode()}, {}),
+    (
+        "ssh-key-type",
+        {PUBLIC_KEY: openssh(rsa.generate_private_key(65537, 1024))},
+        {PUBLIC_KEY: openssh(rsa.generate_private_key(65537, 2048))},
+    ),
+    ("ssh-key-type", {PUBLIC_KEY: openssh(ec.generate_private_key(ec.SECP256R1()))}, {}),
+    ("private-key", {PUBLIC_KEY: "-----BEGIN OPENSSH PRIVATE KEY-----"}, {}),
+    ("example-key", {PUBLIC_KEY: EXAMPLE_KEY}, {}),
+    ("unknown-size", {"cyclecloud.size": "Standard_D4s_v9"}, {"cyclecloud.size": "d4s_v6"}),
+    ("retired-size", {"cyclecloud.size": "Standard_NC6s_v3"}, {}),
+    ("retiring-size", {"cyclecloud.size": "Standard_F4s_v2"}, {}),
+    ("server-size", {"cyclecloud.size": "Standard_D2s_v5"}, {"cyclecloud.size": "Standard_D4s_v5"}),
+    ("server-size", {"cyclecloud.size": "Standard_ND128isr_GB300_v6"}, {}),
+    (
+        "image-version",
+        {"cyclecloud.image_version": "latest"},
+        {"cyclecloud.image_version": "8.9.3"},
+    ),
+    ("suffix-missing", {"suffix": DROP}, {**NETWORK_ONLY, "suffix": DROP}),
+    ("unused-locker", {"cyclecloud": DROP, "storage.locker": {}}, {"storage.locker": {}}),
+    ("storage-ip-rules", scattered(401), scattered(400)),
+    ("state-group", {"state": STATE, "resource_group": "RG-State"}, {"state": STATE}),
+    ("lustre-capacity", lustre(125, 20), lustre(125, 32)),
+    ("lustre-capacity", lustre(40, 0), lustre(40, 48)),
+    ("lustre-ceiling", lustre(500, 132), lustre(500, 128)),
+    (
+        "lustre-subnet-size",
+        lustre(500, 20) | subnet("lustre", "10.0.2.0/27"),
+        lustre(500, 16) | subnet("lustre", "10.0.2.0/27"),
+    ),
+    (
+        "lustre-subnet-shared",
+        several(9) | {SPACE: "10.0.0.0/22"},
+        several(8) | {SPACE: "10.0.0.0/22"},
+    ),
+    ("lustre-containers", {"lustre.scratch.blob.container": "logs"}, {}),
+    (
+        "lustre-import-prefix",
+        {"lustre.scratch.blob.import_prefix": "in"},
+        {"lustre.scratch.blob.import_prefix": "/in put"},
+    ),
+    ("mount-path", {"lustre.scratch.mount": "/a; reboot"}, {"lustre.scratch.mount": "/a/b.c-d/"}),
+    ("mount-path", {"lustre.scratch.mount": "/etc/"}, {"lustre.scratch.mount": "/opt/data"}),
+    (
+        "duplicate-mount",
+        {"lustre.two": {**FILE_SYSTEM, "mount": "/lustre/"}},
+        {"lustre.two": FILE_SYSTEM},
+    ),
+    ("tag-count", tags(50), tags(49)),
+    ("tag-key", {"tags": {"a/b": "v"}}, {"tags": {"a b:c": "a/b<>%"}}),
+    ("tag-key", {"tags": {"k" * 129: "v"}}, {**NETWORK_ONLY, "tags": {"k" * 512: "v"}}),
+    ("tag-value", {"tags.env": "é" * 129}, {"tags.env": "v" * 256}),
+    ("duplicate-tag", {"tags.ENV": "x"}, {"tags.env2": "x"}),
+    ("reserved-tag", {"tags.hpcctl-site": "x"}, {"tags.hpcctl": "x"}),
+    ("tag-normalized", {"tags.env": "e\u0301"}, {"tags.env": "\u00e9"}),
+    ("unknown-waiver", {"ignore": ["bastion-subnet"]}, {"ignore": ["quota", "tag-key"]}),
+    ("unknown-waiver", {"ignore": ["site-name"]}, {}),
+]
+
+
+def findings(changes):
+    return inspect_text(site_text(changes)).findings
+
+
+def codes(changes):
+    return [finding.code for finding in findings(changes)]
+
+
+def test_every_rule_has_a_case():
+    assert {code for code, _, _ in CASES} == RULES.keys()
+
+
+@pytest.mark.parametrize(("code", "bad", "good"), CASES, ids=[case[0] for case in CASES])
+def test_rule_on_both_sides_of_its_limit(code, bad, good):
+    (finding,) = findings(bad)
+    assert (finding.code, finding.severity) == (code, RULES[code].severity)
+    assert codes(good) == []
+    waived = {**bad, "ignore": [*bad.get("ignore", []), code]}
+    assert (code not in codes(waived)) == RULES[code].waivable
+
+
+HINTED = [
+    pytest.param(bad, id=code)
+    for code, bad, _ in CASES
+    if code not in ("key-name", "tag-key", "lustre-containers", "duplicate-name")
+    and re.match(r"use \S+$|use \d+ or|set network\.", findings(bad)[0].hint)
+]
+
+
+@pytest.mark.parametrize("bad", HINTED)
+def test_the_value_in_a_hint_works(bad):
+    (finding,) = findings(bad)
+    value = re.match(r"(?:use|set \S+ to) ([^\s,]+)", finding.hint)[1]
+    assert codes({**bad, dotted(finding.path).removesuffix(".0"): value}) == []
+
+
+def test_a_capacity_between_steps_suggests_both_neighbours():
+    assert findings(lustre(125, 20))[0].hint == "use 16 or 32"
+
+
+@pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.stem)
+def test_examples_warn_only_of_being_examples(example):
+    found = inspect_text(example.read_bytes()).findings
+    assert [finding.code for finding in found] == ["example-key", "example-address"]

@@ -1,0 +1,132 @@
+"""A user's folder, with hpcctl and Terraform pointed at a stand-in."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from tests.standin.cli import environment, serve
+from tests.standin.cloud import Cloud, Fault
+from tests.support.sites import ROOT, site_text
+
+TOOLS = ROOT / ".tools"
+HPCCTL = [sys.executable, "-m", "hpcctl"]
+
+
+def tool(relative):
+    path = TOOLS / relative
+    assert path.exists(), f"{path} is missing: `make test` installs it"
+    return path
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.05)
+
+
+@dataclass
+class Project:
+    folder: Path
+    cloud: Cloud
+    env: dict
+    name: str = "hpc-lab"
+
+    def beside(self, name):
+        """Another site in the same subscription."""
+        folder = self.folder.with_name(name)
+        folder.mkdir()
+        return replace(self, folder=folder, name=name)
+
+    def write(self, changes=None, example="lab"):
+        (self.folder / "hpc.yaml").write_text(site_text(changes, example))
+
+    def run(self, *command, status=0, cwd=None):
+        done = subprocess.run(
+            command,
+            cwd=cwd or self.folder,
+            env=self.env,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=600,
+        )
+        assert done.returncode == status, f"{command}\n{done.stdout}\n{done.stderr}"
+        assert "Traceback" not in done.stderr
+        return done
+
+    def hpcctl(self, *arguments, status=0):
+        return self.run(*HPCCTL, *arguments, status=status)
+
+    def json(self, *arguments, status=0):
+        return json.loads(self.hpcctl(*arguments, "--json", status=status).stdout)
+
+    def start(self, *arguments):
+        """In a process group of its own, as a shell would start it."""
+        return subprocess.Popen(
+            [*HPCCTL, *arguments],
+            cwd=self.folder,
+            env=self.env,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+            text=True,
+            process_group=0,
+        )
+
+    def terraform(self, *arguments, status=0):
+        binary = self.env.get("HPCCTL_TERRAFORM", "terraform")
+        return self.run(binary, *arguments, "-no-color", status=status, cwd=self.stack)
+
+    def changes(self, *arguments):
+        return {change["address"]: change for change in self.json("plan", *arguments)["changes"]}
+
+    @property
+    def stack(self):
+        return self.folder / "cdktf.out" / "stacks" / self.name
+
+    @property
+    def state_file(self):
+        return self.folder / ".hpcctl" / f"{self.name}.tfstate"
+
+    def ids(self):
+        """By address, from the local state."""
+        return {
+            f"{item['type']}.{item['name']}": item["instances"][0]["attributes"]["id"]
+            for item in json.loads(self.state_file.read_text())["resources"]
+            if item["mode"] == "managed" and item["instances"]
+        }
+
+    def fault(self, pattern, **settings):
+        self.cloud.faults.append(Fault(pattern, **settings))
+
+    def resources(self, kind=None):
+        """What is in resource groups, which leaves out accepted terms."""
+        return [r for r in self.cloud.store.find(kind=kind) if "/resourceGroups/" in r["id"]]
+
+    def requests(self, method, fragment=""):
+        log = list(self.cloud.log)
+        return [r for r in log if r["method"] == method and fragment in r["target"]]
+
+    def writes(self):
+        registrations = self.requests("POST", "/register")
+        return registrations + [r for m in ("PUT", "PATCH", "DELETE") for r in self.requests(m)]
+
+
+@contextmanager
+def open_project(folder, cloud):
+    folder.mkdir(exist_ok=True)
+    settings = folder.with_suffix(".tfrc")
+    mirror = json.dumps(str(TOOLS / "terraform" / "plugins"))
+    settings.write_text(f"provider_installation {{\n filesystem_mirror {{ path = {mirror} }}\n}}\n")
+    with serve(cloud) as variables:
+        env = environment(variables) | {
+            "PATH": f"{TOOLS / 'terraform' / 'bin'}{os.pathsep}{os.environ['PATH']}",
+            "TF_CLI_CONFIG_FILE": str(settings),
+        }
+        yield Project(folder, cloud, env)

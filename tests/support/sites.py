@@ -1,0 +1,67 @@
+"""Site files for tests: the base example with some keys changed."""
+
+import json
+import tempfile
+from pathlib import Path
+
+from ruamel.yaml import YAML
+
+from hpcctl.site.loader import inspect
+
+ROOT = Path(__file__).parents[2]
+EXAMPLES = sorted((ROOT / "examples").glob("*.yaml"))
+LAB = (ROOT / "examples" / "lab.yaml").read_text()
+KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEB test"
+DROP = object()
+NETWORK_ONLY = {"bastion": False, "cyclecloud": DROP, "lustre": DROP}
+FILE_SYSTEM = {"sku": "AMLFS-Durable-Premium-500", "capacity_tib": 4, "zone": 1}
+
+
+def site_data(changes=None, example="lab"):
+    """`changes` maps dotted paths to values. The result has no warnings and no long wait."""
+    data = YAML(typ="safe").load(ROOT / "examples" / f"{example}.yaml")
+    quiet = {
+        "admin.ssh_public_key": KEY,
+        "network.allowed_ips": ["198.51.100.0/24"],
+        "rbac.propagation_seconds": 1,
+    }
+    for path, value in (quiet | (changes or {})).items():
+        *parents, last = path.split(".")
+        block = data
+        for parent in parents:
+            block = block.setdefault(parent, {})
+        if value is DROP:
+            block.pop(last, None)
+        else:
+            block[last] = json.loads(json.dumps(value))
+    return data
+
+
+def site_text(changes=None, example="lab"):
+    return json.dumps(site_data(changes, example), indent=2)
+
+
+def inspect_text(content):
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder) / "hpc.yaml"
+        file.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return inspect(file)
+
+
+def site_with(changes=None, example="lab"):
+    file = inspect_text(site_text(changes, example))
+    assert file.errors == []
+    return file.site
+
+
+def synthesized(site):
+    """The bytes of the generated code."""
+    from stacks.synth import synthesize
+
+    with tempfile.TemporaryDirectory() as folder:
+        synthesize(site, Path(folder))
+        return (Path(folder) / "stacks" / site.name / "cdk.tf.json").read_bytes()
+
+
+def config_with(changes=None, example="lab"):
+    return json.loads(synthesized(site_with(changes, example)))

@@ -1,0 +1,55 @@
+"""Cases of the guard that real plans in tests/lifecycle do not reach."""
+
+from pathlib import Path
+
+import pytest
+
+from hpcctl.errors import HpcctlError
+from hpcctl.terraform.plan import Plan
+from hpcctl.terraform.report import render
+from hpcctl.terraform.risk import judge, require_permission
+
+LUSTRE = "azurerm_managed_lustre_file_system"
+
+
+def verdicts(actions, existing=(), **change):
+    prior = [{"address": address, "mode": "managed", "values": {}} for address in existing]
+    raw = {
+        "prior_state": {"values": {"root_module": {"resources": prior}}},
+        "resource_changes": [
+            {"address": address, "change": {"actions": steps, "before": {"name": "n"}, **change}}
+            for address, steps in actions.items()
+        ],
+    }
+    return judge(Plan(Path(), raw), ())
+
+
+def test_replacing_only_the_group_loses_what_is_in_it():
+    kept = ["azurerm_storage_account.data", f"{LUSTRE}.a", "azurerm_subnet.hpc"]
+    (verdict,) = verdicts({"azurerm_resource_group.main": ["delete", "create"]}, kept)
+    assert (verdict.risk, verdict.loses) == ("data-loss", ["lustre.a", "storage.data"])
+
+
+def test_permission_covers_a_block_and_those_inside_it_but_not_a_longer_name():
+    judged = verdicts({f"{LUSTRE}.scratch2": ["create", "delete"]})
+    for allowed in ("all", "lustre", "lustre.scratch2"):
+        require_permission(judged, [allowed])
+    for allowed in ("lustre.scratch", "lus", ""):
+        with pytest.raises(HpcctlError, match=r"lustre\.scratch2"):
+            require_permission(judged, [allowed])
+
+
+def test_a_renamed_key_is_told_how_to_keep_its_data():
+    with pytest.raises(HpcctlError) as refusal:
+        require_permission(verdicts({f"{LUSTRE}.a": ["delete"], f"{LUSTRE}.b": ["create"]}), [])
+    assert f"state mv {LUSTRE}.a {LUSTRE}.b" in refusal.value.hint
+
+
+def test_secrets_are_masked():
+    change = {
+        "before": {"key": "hush1", "list": [{"name": "a", "key": "hush2"}, {"name": "b"}]},
+        "after": {"key": "hush3", "list": []},
+        "before_sensitive": {"key": True, "list": [{"key": True}, {}]},
+    }
+    text = render(verdicts({"azurerm_storage_account.data": ["update"]}, **change))
+    assert "hush" not in text and text.count("(sensitive) -> (sensitive)") == 2
