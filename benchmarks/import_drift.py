@@ -1,4 +1,4 @@
-"""Rebuilds the base site's lost state on the stand-in, both ways. Exits 1 if the target is missed."""
+"""Rebuilds the base site's state on the stand-in, both ways. Exits 1 if the target is missed."""
 
 import sys
 import tempfile

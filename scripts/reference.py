@@ -51,8 +51,8 @@ def _code_table(meanings: dict[str, str]) -> list[str]:
 def rules_page() -> list[str]:
     lines = [
         "# Rules\n",
-        "An error stops every command; a warning does not. `ignore: [code]` in the site file waives",
-        "a rule, unless no site can be built without it.",
+        "An error stops every command; a warning does not. `ignore: [code]` in the site file",
+        "waives a rule, unless no site can be built without it.",
         "\n## Reading the file\n\nThese are errors, and cannot be waived.\n",
         *_code_table(codes.READING),
     ]

@@ -1,9 +1,7 @@
 """The steps that come before Terraform: load, lock, synthesize, log in."""
 
 import contextlib
-import importlib
 import os
-import threading
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,28 +14,16 @@ if TYPE_CHECKING:
     from hpcctl.terraform.workspace import Workspace
 
 
-def _start_node() -> None:
-    # A failure comes up again, in the main thread, when the bindings are imported there.
-    with contextlib.suppress(Exception):
-        importlib.import_module("constructs_lib.bindings").azurerm.provider  # noqa: B018
-
-
 @contextlib.contextmanager
 def synthesized(path: Path, *, warnings: bool = True) -> Iterator[tuple["SiteFile", Paths]]:
     """Holds the site's lock."""
     # hpcctl reads the JSON form, whatever the user's own CDKTF apps are set to write.
     os.environ.pop("SYNTH_HCL_OUTPUT", None)
-    # Node starts while the file is being checked. With jsii loaded, that thread mostly waits.
-    importlib.import_module("jsii")
-    node = threading.Thread(target=_start_node)
-    node.start()
-    try:
-        from hpcctl.site.loader import load
-        from hpcctl.terraform.locking import site_lock
+    from hpcctl.site.loader import load
+    from hpcctl.terraform.locking import site_lock
 
-        file = load(path, warnings=warnings)
-    finally:
-        node.join()
+    file = load(path, warnings=warnings)
+    # Only now, as this starts Node.
     from stacks.synth import publish
 
     paths = Paths(path, file.site.name)

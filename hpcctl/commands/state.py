@@ -125,7 +125,8 @@ def restore(backup: str | None, file: Path, yes: bool, as_json: bool) -> None:
     from hpcctl.terraform.backups import Backups
     from hpcctl.terraform.paths import Paths
 
-    backups = Backups(Paths(file, load(file, warnings=False).site.name).backups).readable()
+    paths = Paths(file, load(file, warnings=False).site.name)
+    backups = list(Backups(paths.backups).newest_first())[::-1]
     sizes = {item.name: len(item.state.ids) for item in backups}
     if not backup:
         if as_json:

@@ -25,7 +25,9 @@ MAX_CHARACTERS = 4 * MAX_BYTES
 _NULL_SPELLINGS = ("", "~", "null", "Null", "NULL")
 _STANDARD_TAG = re.compile(r"!|tag:yaml\.org,2002:(str|int|float|bool|null|map|seq|merge)")
 _CONFLICT_MARKER = re.compile(r"^<{7} ", re.MULTILINE)
-_WIDE_SPACE = re.compile("^ *[\xa0\u2000-\u200b\u202f\u3000]", re.MULTILINE)
+# As indentation before a key, or after a key's colon.
+_WIDE = "[\xa0\u2000-\u200b\u202f\u3000]"
+_WIDE_SPACE = re.compile(rf"(?m)^ *(?:[\w-]+:{_WIDE}|{_WIDE}(?=(?:{_WIDE}| ){{0,80}}[\w-]+:))")
 
 
 class Null(str):
@@ -79,6 +81,14 @@ def parse(text: str) -> Document:
             "keep one side, and delete the <<<<<<<, ======= and >>>>>>> lines",
             position_of(text, marker.start()),
         )
+    # Text pasted from a web page has spaces that YAML would take for part of a key.
+    if space := _WIDE_SPACE.search(text):
+        raise UnreadableError(
+            "syntax",
+            f"this line holds U+{ord(space[0][-1]):04X}, which only looks like a space",
+            "retype it as an ordinary space",
+            position_of(text, space.end() - 1),
+        )
     yaml = YAML(typ="safe", pure=True)
     yaml.Scanner = _TabTolerantScanner
     document = Document()
@@ -100,26 +110,8 @@ def parse(text: str) -> Document:
             "the file holds an invalid escape or %YAML directive",
             "put text with backslashes in single quotes, and delete any %YAML line",
         ) from None
-    _check_spaces(text)
     document.data = _Expander(document).expand(root, ())
     return document
-
-
-def _check_spaces(text: str) -> None:
-    """Text pasted from a web page is indented with spaces that YAML takes for part of a key."""
-    for found in _WIDE_SPACE.finditer(text):
-        line = text[found.end() :].partition("\n")[0]
-        if re.match(r"[\s\u200b]*[\w-]+:( |$)", line):
-            raise _wide_space_error(text, found.end() - 1)
-
-
-def _wide_space_error(text: str, index: int) -> UnreadableError:
-    return UnreadableError(
-        "syntax",
-        f"this line is indented with U+{ord(text[index]):04X}, which only looks like a space",
-        "retype the indentation with ordinary spaces",
-        position_of(text, index),
-    )
 
 
 def _syntax_error(text: str, error: MarkedYAMLError) -> UnreadableError:
@@ -131,8 +123,6 @@ def _syntax_error(text: str, error: MarkedYAMLError) -> UnreadableError:
         return UnreadableError(
             "tab", "a tab indents this line", "indent with spaces, two to a level", position
         )
-    if found := _WIDE_SPACE.search(text):
-        return _wide_space_error(text, found.end() - 1)
     message = str(error.problem)
     if error.context and error.context_mark:
         message += f", {error.context} that starts on line {error.context_mark.line + 1}"

@@ -2,6 +2,7 @@
 
 import ipaddress
 import re
+import unicodedata
 from collections.abc import Callable, Iterable
 from ipaddress import IPv4Network
 from typing import Annotated, Any, Literal, get_args
@@ -113,6 +114,12 @@ def _guid(text: str) -> str:
     return guid
 
 
+def _region(text: str) -> str:
+    """The portal writes `(Asia Pacific) Korea Central`."""
+    name = re.sub(r"^\(.*\)", "", unicodedata.normalize("NFKC", text))
+    return re.sub(r"[\W_]", "", name).lower()
+
+
 def _day(text: str) -> str:
     days = [day for day in get_args(_Day) if day.lower().startswith(text.lower())]
     return str(days[0]) if len(text) >= 3 and days else text
@@ -154,7 +161,7 @@ Cidr = Annotated[
 Cidrs = Annotated[tuple[Cidr, ...], _text(_items), list_of({"type": "string"})]
 Names = Annotated[tuple[Text, ...], _text(_items), list_of({"type": ["string", "number"]})]
 Guid = Annotated[str, _text(_guid)]
-Region = Annotated[Text, _text(lambda text: "".join(text.split()).lower())]
+Region = Annotated[Text, _text(_region)]
 Day = Annotated[_Day, one_of(get_args(_Day)), _text(_day)]
 TimeOfDay = Annotated[str, _text(_time_of_day)]
 VmSizeName = Annotated[Text, _text(_vm_size)]

@@ -1,5 +1,6 @@
 """Private copies of a site's state. hpcctl never deletes one."""
 
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
@@ -37,13 +38,15 @@ class Backups:
         write_atomically(file, content)
         return file
 
-    def readable(self) -> list[Backup]:
-        """Oldest first."""
-        found = []
-        for file in sorted(self._folder.glob("*.tfstate")):
+    def newest_first(self) -> Iterator[Backup]:
+        """Those that can be read."""
+        for file in sorted(self._folder.glob("*.tfstate"), reverse=True):
             try:
                 state = State.parse(file.read_bytes())
             except ValueError:
                 continue
-            found += [Backup(file, state)] if state.content else []
-        return found
+            if state.content:
+                yield Backup(file, state)
+
+    def latest(self) -> Backup | None:
+        return next(self.newest_first(), None)

@@ -38,7 +38,7 @@ def migrate(space: Workspace, source: Remote | None, state: State) -> None:
     space.backups.save(state, "before-migrate")
     space.initialize()
     there = space.store.read()
-    known = [state, *(backup.state for backup in space.backups.readable())]
+    known = [state, *(backup.state for backup in space.backups.newest_first())]
     if there.instances and not any(map(there.holds_the_same_as, known)):
         raise HpcctlError(
             f"nothing was moved: {space.store} already holds another state, with "

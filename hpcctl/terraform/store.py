@@ -40,15 +40,15 @@ def read_local(paths: Paths) -> State:
     file = paths.local_state
     if not file.exists():
         return State()
-    backups = Backups(paths.backups).readable()
+    backups = Backups(paths.backups)
     try:
         state = State.parse(file.read_bytes())
-        if not state.content and backups and backups[-1].state.instances:
+        if not state.content and (last := backups.latest()) and last.state.instances:
             raise ValueError("the file is empty")
     except ValueError as error:
         rebuild = "move the file away and run `hpcctl import-drift` to rebuild it from Azure"
         restore = "run `hpcctl state restore latest`, then `hpcctl import-drift`; or "
-        way_back = (restore if backups else "") + rebuild
+        way_back = (restore if backups.latest() else "") + rebuild
         raise CorruptStateError(describe(paths, None), error, way_back) from None
     return state
 

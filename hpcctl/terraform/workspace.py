@@ -52,6 +52,7 @@ class Workspace:
         if state.instances:
             record(self.paths, self.site.state)
         else:
+            self._warn_if_lost(state)
             self._warn_if_renamed()
         return state
 
@@ -100,11 +101,18 @@ class Workspace:
                 f"select it with `az account set --subscription {parts[2]}` or ARM_SUBSCRIPTION_ID",
             )
 
+    def _warn_if_lost(self, state: State) -> None:
+        if not state.content and (last := self.backups.latest()) and last.state.ids:
+            warn(
+                f"there is no state in {self.store}, though the site was deployed. Use "
+                "`hpcctl state restore latest` or `hpcctl import-drift` before an apply"
+            )
+
     def _warn_if_renamed(self) -> None:
         for file in self.paths.private.glob("*.json"):
-            earlier = Backups(Paths(self.paths.site_file, file.stem).backups).readable()
+            earlier = Backups(Paths(self.paths.site_file, file.stem).backups).latest()
             same_file = read_record(file).get("file") == self.paths.site_file.name
-            if file.stem != self.site.name and same_file and earlier and earlier[-1].state.ids:
+            if file.stem != self.site.name and same_file and earlier and earlier.state.ids:
                 warn(
                     f"this file was deployed as {file.stem!r}. A new `name` is a new site: the old "
                     "one keeps running, and costing, until you destroy it under its old name"

@@ -147,7 +147,7 @@ def test_ctrl_c_lets_terraform_save_its_state(project):
     errors = run.communicate(timeout=120)[1]
 
     assert run.returncode == 1
-    assert "was interrupted" in errors and "import-drift" in errors
+    assert "was interrupted" in errors and "import-drift" in errors and "Traceback" not in errors
     assert "azurerm_resource_group.main" in project.ids()
     assert "azurerm_subnet_nat_gateway_association.hpc" not in project.ids()
     assert list(project.state_file.parent.glob(".*.lock.info")) == []

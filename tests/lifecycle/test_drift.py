@@ -1,11 +1,12 @@
 """`import-drift` after each way that a state and Azure come apart."""
 
+import contextlib
 import copy
 import json
 import os
 import signal
-import subprocess
 import uuid
+from pathlib import Path
 
 import pytest
 
@@ -33,6 +34,15 @@ def repair(project):
 
 def addresses(items):
     return {item["address"] for item in items}
+
+
+def children(parent):
+    found = []
+    for file in Path("/proc").glob("[0-9]*/stat"):
+        with contextlib.suppress(OSError):
+            if int(file.read_text().rpartition(")")[2].split()[1]) == parent:
+                found.append(int(file.parent.name))
+    return found
 
 
 def edit(project, resource_id, **fields):
@@ -85,12 +95,11 @@ def test_an_apply_that_was_killed_is_recovered(project):
     project.fault("bastionHosts", effect="delay", seconds=5)
     run = project.start("apply", "--yes")
     wait_until(lambda: project.requests("PUT", "bastionHosts"))
-    children = subprocess.run(["ps", "-o", "pid=", "--ppid", str(run.pid)], stdout=-1, text=True)
-    for pid in (run.pid, *map(int, children.stdout.split())):
-        try:
+    lock = json.loads(next(project.state_file.parent.glob(".*.lock.info")).read_text())
+    assert lock["Operation"] == "OperationTypeApply"
+    for pid in (run.pid, *children(run.pid)):
+        with contextlib.suppress(ProcessLookupError):  # Node leads no group, and went with hpcctl.
             os.killpg(pid, signal.SIGKILL)
-        except ProcessLookupError:  # Node leads no group, and went with hpcctl.
-            continue
     run.communicate()
 
     assert "azurerm_bastion_host.bastion" in addresses(repair(project)["orphaned"])

@@ -30,10 +30,19 @@ RENAMED = {"lustre.scratch": DROP, "lustre.fast": site_data()["lustre"]["scratch
             EVERYTHING - {"storage.locker"},
             {"admin.username", "storage.data.replication"},
         ),
+        ({"lustre": DROP}, {"lustre.scratch", "storage.data"}, {"lustre.scratch", "storage.data"}),
         ({"location": "eastus"}, EVERYTHING, {"location"}),
         ({"resource_group": "rg-other"}, EVERYTHING, {"resource_group"}),
     ],
-    ids=["container", "renamed", "deleted", "admin-and-replication", "region", "group"],
+    ids=[
+        "container",
+        "renamed",
+        "deleted",
+        "admin-and-replication",
+        "no-lustre",
+        "region",
+        "group",
+    ],
 )
 def test_plan_names_what_is_lost_and_why(lab, changes, lost, keys):
     lab.write(changes)

@@ -1,4 +1,4 @@
-// Preloaded into the Node that runs CDKTF, so that it loads only the code that a site uses.
+// Preloaded into the Node that runs CDKTF, chiefly so that it loads only the code that a site uses.
 const Module = require("node:module");
 
 // A provider package's entry point requires every resource it has. Beside it lies lazy-index.js,
@@ -21,3 +21,8 @@ Module._load = function (request, parent, ...rest) {
 
 // CDKTF calls util.isArray, and its users can do nothing about the warning.
 process.noDeprecation = true;
+
+// A signal to the whole process group is Python's to handle. Node ends when Python does.
+for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) {
+  process.on(signal, () => {});
+}
