@@ -4,12 +4,15 @@ PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 # Most of a slow test is the provider's fixed waits, so run more workers than there are cores.
 WORKERS ?= 6
 
-.PHONY: synth test quick lint snapshots docs bench
+.PHONY: synth tools test quick lint snapshots docs bench
 
 synth: .venv/.installed
 	$(BIN)/python main.py
 
-test: .venv/.dev .tools/.terraform .tools/.npm
+tools: .venv/.dev .tools/.terraform .tools/.npm
+
+test: tools
+	$(BIN)/python -m compileall -q hpcctl stacks constructs_lib
 	$(BIN)/pytest -n $(WORKERS) --maxschedchunk 1
 
 quick: .venv/.dev

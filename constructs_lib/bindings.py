@@ -4,13 +4,14 @@ As shipped, a provider package imports every resource it has, in Python and agai
 is imported on first use: `azurerm.subnet.Subnet`. `HPCCTL_STOCK_BINDINGS=1` turns that off.
 """
 
+import atexit
 import importlib
 import importlib.util
 import os
 import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -93,6 +94,12 @@ def _provider(package: str) -> Any:
     return module
 
 
+def stop_node() -> None:
+    """For good. jsii's own exit hook prints a traceback if Ctrl-C has ended Node already."""
+    with suppress(OSError, AttributeError):  # jsii offers no public way.
+        sys.modules["jsii._runtime"].kernel.provider._process.stop()
+
+
 with _node_settings():
     from cdktf import (
         App,
@@ -105,6 +112,7 @@ with _node_settings():
     )
     from constructs import Construct
 
+atexit.register(stop_node)
 azurerm = _provider("cdktf_cdktf_provider_azurerm")
 azuread = _provider("cdktf_cdktf_provider_azuread")
 time = _provider("cdktf_cdktf_provider_time")

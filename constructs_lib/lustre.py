@@ -66,10 +66,6 @@ class Lustre(Part):
             lifecycle=KEEP,
             **group.placement,
         )
+        self.address = f"azurerm_managed_lustre_file_system.{key}"
         self.id: str = self.resource.id
         self.mgs_address: str = self.resource.mgs_address
-
-    def mount_command(self, mount: str) -> str:
-        """`mount` must need no quoting."""
-        source = f"{self.mgs_address}@tcp:/lustrefs"
-        return f"sudo mkdir -p {mount} && sudo mount -t lustre -o noatime,flock {source} {mount}"

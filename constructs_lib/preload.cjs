@@ -21,8 +21,3 @@ Module._load = function (request, parent, ...rest) {
 
 // CDKTF calls util.isArray, and its users can do nothing about the warning.
 process.noDeprecation = true;
-
-// A signal to the whole process group is Python's to handle. Node ends when Python does.
-for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) {
-  process.on(signal, () => {});
-}

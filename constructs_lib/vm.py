@@ -1,10 +1,25 @@
 """A VM from a marketplace image that carries a data disk, as CycleCloud's does."""
 
+from typing import Any
+
 from constructs_lib.base import KEEP, Part
 from constructs_lib.bindings import Construct, azurerm
 from constructs_lib.group import Group
 from constructs_lib.snet import Snet
 from hpcctl.catalog.azure import CYCLECLOUD_IMAGE, MarketplaceImage
+
+
+def card_arguments(group: Group, subnet: Snet, vm_name: str) -> dict[str, Any]:
+    """For a VM's one network card, which has no public address."""
+    private = azurerm.network_interface.NetworkInterfaceIpConfiguration(
+        name="ipconfig1", subnet_id=subnet.id, private_ip_address_allocation="Dynamic"
+    )
+    arguments = {
+        "name": f"{vm_name}-nic",
+        "ip_configuration": [private],
+        "depends_on": subnet.ready,
+    }
+    return arguments | group.placement
 
 
 class Vm(Part):
@@ -29,15 +44,7 @@ class Vm(Part):
     ) -> None:
         super().__init__(scope, key)
         nic = self._declare(
-            azurerm.network_interface.NetworkInterface,
-            name=f"{name}-nic",
-            ip_configuration=[
-                azurerm.network_interface.NetworkInterfaceIpConfiguration(
-                    name="ipconfig1", subnet_id=subnet.id, private_ip_address_allocation="Dynamic"
-                )
-            ],
-            depends_on=subnet.ready,
-            **group.placement,
+            azurerm.network_interface.NetworkInterface, **card_arguments(group, subnet, name)
         )
         # Terms belong to the subscription. As a resource, destroying one site would cancel them.
         terms = self._declare(

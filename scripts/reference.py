@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any, get_origin
 
 from hpcctl.site import codes, rules
-from hpcctl.site.model import Block, Site, block_in
+from hpcctl.site.block import Block, block_in
+from hpcctl.site.model import Site
 from hpcctl.site.rules.registry import RULES
 
 DOCS = Path(__file__).parents[1] / "docs"

@@ -3,7 +3,7 @@
 from typing import Any, TypeVar
 
 from constructs_lib.text import literal
-from hpcctl.site.model import Block
+from hpcctl.site.block import Block
 
 _Block = TypeVar("_Block", bound=Block)
 

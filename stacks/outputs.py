@@ -4,6 +4,7 @@ import shlex
 from typing import TYPE_CHECKING, Any
 
 from constructs_lib.bindings import TerraformOutput
+from hpcctl.catalog.azure import lustre_mount_command
 from hpcctl.site.layout import Layout
 
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ def add_outputs(stack: "SiteStack", layout: Layout) -> None:
         key: {
             "id": lustre.id,
             "mgs_address": lustre.mgs_address,
-            "mount_command": lustre.mount_command(layout.mount(key)),
+            "mount_command": lustre_mount_command(lustre.mgs_address, layout.mount(key)),
         }
         for key, lustre in stack.lustre.items()
     }
@@ -39,6 +40,9 @@ def add_outputs(stack: "SiteStack", layout: Layout) -> None:
         output("node_identity_id", "The identity that reads the locker.", stack.node_identity.id)
     if stack.bastion:
         output("bastion_name", "The Bastion host.", stack.bastion.name)
+    if stack.jumpbox:
+        output("jumpbox_vm_id", "The jump box.", stack.jumpbox.id)
+        output("jumpbox_private_ip", "The jump box's only address.", stack.jumpbox.private_ip)
     if not (server := stack.cyclecloud):
         return
     output("cyclecloud_vm_id", "The CycleCloud server.", server.id)

@@ -21,12 +21,14 @@ from constructs_lib import (
     literal,
 )
 from constructs_lib.bindings import Construct, TerraformStack
+from constructs_lib.jumpbox import Jumpbox
 from hpcctl.catalog.azure import storage_suffix
 from hpcctl.site.flows import flows
 from hpcctl.site.grants import grants
 from hpcctl.site.layout import Layout
 from hpcctl.site.model import Site
 from hpcctl.terraform.paths import local_state_from_stack
+from stacks.clusters import add_run_commands
 from stacks.escaping import escaped
 from stacks.outputs import add_outputs
 from stacks.settings import configure
@@ -66,7 +68,10 @@ class SiteStack(TerraformStack):
         self.storage = self._storage()
         self.cyclecloud = self._server()
         self.node_identity = self._node_identity()
-        self.lustre = self._lustre(self._assign_roles())
+        self.jumpbox = self._jumpbox()
+        roles = self._assign_roles()
+        self.lustre = self._lustre(roles.pop("lustre", []))
+        add_run_commands(self, Layout(site), [role for held in roles.values() for role in held])
         add_outputs(self, layout)
 
     def _refuse_unmigrated_state(self, local_state: str) -> None:
@@ -90,7 +95,7 @@ class SiteStack(TerraformStack):
                 name=layout.subnet_names[role],
                 cidr=layout.ranges[role],
                 nsg=Nsg(self, role, group=self.group, name=name, flows=admitted),
-                nat=self.nat if role in ("cyclecloud", "hpc") else None,
+                nat=self.nat if role in ("cyclecloud", "hpc", "jumpbox") else None,
             )
         return subnets
 
@@ -141,13 +146,28 @@ class SiteStack(TerraformStack):
             image=self._layout.server_image,
         )
 
+    def _jumpbox(self) -> Jumpbox | None:
+        site, name = self._layout.site, self._layout.jumpbox
+        if not (site.jumpbox and name):
+            return None
+        return Jumpbox(
+            self,
+            "jumpbox",
+            group=self.group,
+            subnet=self.subnets["jumpbox"],
+            name=name,
+            size=site.jumpbox.size,
+            admin_username=site.admin.username,
+            ssh_public_key=site.admin.ssh_public_key if site.jumpbox.os == "linux" else None,
+        )
+
     def _node_identity(self) -> Identity | None:
         if not self.cyclecloud:
             return None
         return Identity(self, "nodes", group=self.group, name=self._layout.default_name("nodes"))
 
-    def _assign_roles(self) -> RolePropagation | None:
-        """Returns the wait for Lustre's roles, if it has any."""
+    def _assign_roles(self) -> dict[str, list[Assignment]]:
+        """By holder."""
         rbac = self._layout.site.rbac
         principals = {}
         if self.cyclecloud and self.node_identity:
@@ -158,24 +178,18 @@ class SiteStack(TerraformStack):
                 rbac.hpc_cache_object_id or HpcCachePrincipal(self, "hpc_cache").principal_id
             )
         scopes: dict[str, Group | Storage] = {"group": self.group, **self.storage}
-        assignments = {
-            grant: Assignment(
-                self,
-                grant.key,
-                on=scopes[grant.scope],
-                principal_id=principals[grant.holder],
-                role=grant.role,
-            )
-            for grant in grants(self._layout)
-        }
-        awaited = [item for grant, item in assignments.items() if grant.holder == "lustre"]
-        if not awaited:
-            return None
-        seconds = rbac.propagation_seconds
-        return RolePropagation(self, "lustre_roles", assignments=awaited, seconds=seconds)
+        by_holder: dict[str, list[Assignment]] = {}
+        for grant in grants(self._layout):
+            on, principal = scopes[grant.scope], principals[grant.holder]
+            assignment = Assignment(self, grant.key, on=on, principal_id=principal, role=grant.role)
+            by_holder.setdefault(grant.holder, []).append(assignment)
+        return by_holder
 
-    def _lustre(self, roles: RolePropagation | None) -> dict[str, Lustre]:
-        file_systems = {}
+    def _lustre(self, assignments: list[Assignment]) -> dict[str, Lustre]:
+        file_systems, roles = {}, None
+        if assignments:
+            seconds = self._layout.site.rbac.propagation_seconds
+            roles = RolePropagation(self, "lustre_roles", assignments=assignments, seconds=seconds)
         for key, block in sorted(self._layout.site.lustre.items()):
             link = None
             if blob := block.blob:

@@ -39,6 +39,7 @@ def _loopback_only():
         for name in ("NO_PROXY", "no_proxy"):
             patch.setenv(name, "127.0.0.1,localhost")
         patch.setenv("CHECKPOINT_DISABLE", "1")
+        patch.setenv("GOGC", "400")  # A fifth of Terraform's time here is garbage collection.
         yield
 
 

@@ -27,7 +27,6 @@ WORKERS = 8
 """Concurrent calls. ARM refills a caller's bucket at 25 reads a second."""
 
 _POLL_SECONDS = 2
-_OPERATION_SECONDS = 900
 _TOKEN_MARGIN_SECONDS = 300
 
 
@@ -91,16 +90,19 @@ class Azure:
             url = page.get("nextLink")
         return found
 
-    def call(self, method: str, path: str, api: str, body: Json | None = None) -> Json:
-        return self._send(method, self._url(path, api), self._endpoints.audience, body)[0]
+    def call(
+        self, method: str, path: str, api: str, body: Json | None = None, expand: str = ""
+    ) -> Json:
+        url = self._url(path, api) + (f"&$expand={expand}" if expand else "")
+        return self._send(method, url, self._endpoints.audience, body)[0]
 
-    def put(self, path: str, api: str, body: Json) -> None:
+    def put(self, path: str, api: str, body: Json, seconds: int = 900) -> None:
         """Returns when the operation has ended well."""
         audience = self._endpoints.audience
         _, status, headers = self._send("PUT", self._url(path, api), audience, body)
         operation = headers.get("Azure-AsyncOperation")
         monitor = operation or (headers.get("Location") if status == 202 else None)
-        deadline = time.monotonic() + _OPERATION_SECONDS
+        deadline = time.monotonic() + seconds
         while monitor:
             result, status, _ = self._send("GET", monitor, audience)
             state = result.get("status") if operation else status != 202 and "Succeeded"

@@ -54,3 +54,9 @@ def storage_suffix(region: str) -> str:
     suffixes: dict[str, str] = _TABLES["storage_suffixes"]
     found = (suffix for start, suffix in suffixes.items() if region.startswith(start))
     return next(found, "core.windows.net")
+
+
+def lustre_mount_command(address: str, mount: str) -> str:
+    """`mount` must need no quoting."""
+    source = f"{address}@tcp:/lustrefs"
+    return f"sudo mkdir -p {mount} && sudo mount -t lustre -o noatime,flock {source} {mount}"

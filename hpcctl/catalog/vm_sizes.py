@@ -11,6 +11,8 @@ class VmSize(NamedTuple):
     vcpus: int
     memory_gib: float
     architecture: str
+    has_gpu: bool
+    infiniband: bool
     retired: bool
     retirement_date: str
 
@@ -25,6 +27,8 @@ def vm_sizes() -> dict[str, VmSize]:
                 vcpus=int(row["vcpus"]),
                 memory_gib=float(row["memory_gib"]),
                 architecture=row["architecture"],
+                has_gpu=row["gpu_count"] != "0",
+                infiniband=row["infiniband_gbps"] not in ("", "0"),
                 retired=row["retired"] == "true",
                 retirement_date=row["retirement_date"],
             )

@@ -10,6 +10,7 @@ from hpcctl.commands import session
 from hpcctl.commands.doctor import require_health
 from hpcctl.commands.options import (
     DIFFERENCES_FOUND,
+    allow_option,
     confirm,
     file_option,
     json_option,
@@ -20,14 +21,6 @@ from hpcctl.commands.options import (
 from hpcctl.console import say
 from hpcctl.errors import HpcctlError
 
-_allow_option = click.option(
-    "--allow-data-loss",
-    "allowed",
-    multiple=True,
-    metavar="BLOCK",
-    help="Permit deleting this block's data: lustre.NAME, storage.data, storage.locker, "
-    "cyclecloud, or all. May be repeated.",
-)
 _replace_option = click.option(
     "--replace",
     multiple=True,
@@ -98,7 +91,7 @@ def plan(
 )
 @file_option
 @yes_option
-@_allow_option
+@allow_option
 @_replace_option
 @click.option("--skip-doctor", is_flag=True, help="Do not check the subscription first.")
 def apply(
@@ -127,7 +120,7 @@ def apply(
             require_health(site_file, space.environment)
         state = space.open()
         with (
-            deployment.saved_plan(space, plan_file)
+            deployment.saved_plan(space, state, plan_file)
             if plan_file
             else deployment.plan_changes(space, state, replace)
         ) as saved:
@@ -140,13 +133,13 @@ def apply(
                 confirm(f"Apply this in subscription {space.environment.subscription}?", yes)
             deployment.carry_out(space, saved, "apply", terms)
     if verdicts:
-        say("Applied. `hpcctl output` shows how to connect.")
+        say("Applied. Next: `hpcctl ssh`, `hpcctl tunnel` or `hpcctl output`.")
 
 
 @click.command()
 @file_option
 @yes_option
-@_allow_option
+@allow_option
 @click.option(
     "--keep-data",
     is_flag=True,

@@ -38,7 +38,6 @@ def import_drift(file: Path, dry_run: bool, yes: bool, as_json: bool) -> None:
       hpcctl import-drift
       hpcctl import-drift --dry-run --json
     """
-    from hpcctl.azure.client import Azure
     from hpcctl.terraform.drift.importing import import_resources
     from hpcctl.terraform.drift.locator import Locator
     from hpcctl.terraform.drift.survey import survey
@@ -47,9 +46,8 @@ def import_drift(file: Path, dry_run: bool, yes: bool, as_json: bool) -> None:
     with session.workspace(file) as (site_file, space):
         state = space.open()
         say("Comparing the site file, the state and Azure...")
-        azure = Azure(space.environment)
-        locator = Locator(space.config, azure)
-        drift = survey(space, state, azure, locator)
+        locator = Locator(space.config, space.azure)
+        drift = survey(space, state, locator)
         if as_json:
             print_json(drift.to_json())
         else:

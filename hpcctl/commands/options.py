@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +31,24 @@ file_option = click.option(
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 yes_option = click.option("-y", "--yes", is_flag=True, help="Do not ask for confirmation.")
+allow_option = click.option(
+    "--allow-data-loss",
+    "allowed",
+    multiple=True,
+    metavar="BLOCK",
+    help="Permit deleting this block's data, such as lustre.scratch, storage.data, cyclecloud or "
+    "clusters.main; or all. May be repeated.",
+)
+
+
+def choose(noun: str, name: str | None, names: Collection[str]) -> str:
+    """The name may be left out where there is only one."""
+    if not names:
+        raise HpcctlError(f"the site has no {noun}", "add one to the site file")
+    if name in names or (name is None and len(names) == 1):
+        return name or next(iter(names))
+    hint = f"name one of {', '.join(sorted(names))}"
+    raise HpcctlError(f"the site has no {noun} {name!r}" if name else f"which {noun}?", hint)
 
 
 def confirm(question: str, yes: bool) -> None:

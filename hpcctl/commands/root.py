@@ -2,12 +2,14 @@
 
 import errno
 import gc
+import signal
+import sys
 from pathlib import Path
 from typing import Any
 
 import click
 
-from hpcctl.commands import build, doctor, drift, env, state, write
+from hpcctl.commands import build, cluster, connect, doctor, drift, env, lustre, state, write
 from hpcctl.console import say
 from hpcctl.errors import HpcctlError
 
@@ -22,6 +24,7 @@ _FAMILIES: dict[str, list[click.Command]] = {
         build.destroy,
         build.terraform,
     ],
+    "Use it": [connect.ssh, connect.tunnel, connect.password, cluster.cluster, lustre.lustre],
     "Repair it": [drift.import_drift, state.state],
 }
 
@@ -69,6 +72,10 @@ def cli(context: click.Context, file: Path | None) -> None:
 def main() -> None:
     # Nearly all that a run allocates is imported code, which the collector would scan in vain.
     gc.set_threshold(200_000)
+    # Leave through the `finally` blocks, which close tunnels and delete scratch files.
+    for number in signal.Signals:
+        if number.name in ("SIGTERM", "SIGHUP") and signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, lambda *_: sys.exit(1))
     try:
         cli(prog_name="hpcctl")
     finally:

@@ -9,6 +9,9 @@ from typing import TYPE_CHECKING
 from hpcctl.terraform.paths import Paths
 
 if TYPE_CHECKING:
+    from hpcctl.azure.client import Azure
+    from hpcctl.azure.environment import Environment
+    from hpcctl.site.layout import Layout
     from hpcctl.site.loader import SiteFile
     from hpcctl.terraform.state import State
     from hpcctl.terraform.workspace import Workspace
@@ -24,11 +27,13 @@ def synthesized(path: Path, *, warnings: bool = True) -> Iterator[tuple["SiteFil
 
     file = load(path, warnings=warnings)
     # Only now, as this starts Node.
+    from constructs_lib.bindings import stop_node
     from stacks.synth import publish
 
     paths = Paths(path, file.site.name)
     with site_lock(paths):
         publish(file.site, paths)
+        stop_node()
         yield file, paths
 
 
@@ -41,12 +46,31 @@ def workspace(path: Path, *, warnings: bool = False) -> Iterator[tuple["SiteFile
         yield file, Workspace(file.site, paths, resolve(os.environ, file.site.subscription))
 
 
+def layout(path: Path) -> "Layout":
+    """For commands that need no Terraform."""
+    from hpcctl.site.layout import Layout
+    from hpcctl.site.loader import load
+
+    return Layout(load(path, warnings=False).site)
+
+
+def environment(layout: "Layout") -> "Environment":
+    from hpcctl.azure.environment import resolve
+
+    return resolve(os.environ, layout.site.subscription)
+
+
+def azure(layout: "Layout") -> "Azure":
+    from hpcctl.azure.client import Azure
+
+    return Azure(environment(layout))
+
+
 def current_state(path: Path) -> "State":
     """A local state needs no lock, login or Terraform, so it can be read during an apply."""
-    from hpcctl.site.loader import load
     from hpcctl.terraform.store import read_local, require_in_place
 
-    site = load(path, warnings=False).site
+    site = layout(path).site
     if site.state:
         with workspace(path) as (_, space):
             return space.open()

@@ -91,13 +91,12 @@ def import_(address: str, resource_id: str | None, file: Path, yes: bool) -> Non
     Example:
       hpcctl state import azurerm_subnet.hpc
     """
-    from hpcctl.azure.client import Azure
     from hpcctl.terraform.drift.importing import id_to_import, import_resources
     from hpcctl.terraform.drift.locator import Locator
 
     with session.workspace(file) as (site_file, space):
         current = space.open()
-        locator = Locator(space.config, Azure(space.environment))
+        locator = Locator(space.config, space.azure)
         resource_id = id_to_import(space, current, address, resource_id, locator)
         print_text(f"{address}  {resource_id}")
         confirm("Import this?", yes)
@@ -192,19 +191,15 @@ def bootstrap(file: Path, yes: bool) -> None:
     Example:
       hpcctl state bootstrap && hpcctl state migrate
     """
-    import os
-
     from hpcctl.azure import bootstrap
-    from hpcctl.azure.client import Azure
-    from hpcctl.azure.environment import resolve
-    from hpcctl.site.loader import load
 
-    site = load(file, warnings=False).site
+    layout = session.layout(file)
+    site = layout.site
     if not site.state:
         raise HpcctlError("the site file has no `state:` block", _STATE_BLOCK)
-    environment = resolve(os.environ, site.subscription)
-    confirm(f"Create {site.state.storage_account} in subscription {environment.subscription}?", yes)
-    bootstrap.bootstrap(Azure(environment), site, site.state)
+    azure = session.azure(layout)
+    confirm(f"Create {site.state.storage_account} in {azure.subscription}?", yes)
+    bootstrap.bootstrap(azure, site, site.state)
     say(
         "Ready, though a new role can take 10 minutes to work. If the site is deployed already, "
         "run `hpcctl state migrate`."

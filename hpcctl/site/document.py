@@ -30,7 +30,11 @@ _WIDE = "[\xa0\u2000-\u200b\u202f\u3000]"
 _WIDE_SPACE = re.compile(rf"(?m)^ *(?:[\w-]+:{_WIDE}|{_WIDE}(?=(?:{_WIDE}| ){{0,80}}[\w-]+:))")
 
 
-class Null(str):
+class Plain(str):
+    """A scalar without quotes, which another reader might take for a number or a switch."""
+
+
+class Null(Plain):
     """A scalar that YAML reads as null. It keeps its spelling, for places that take any text."""
 
 
@@ -271,6 +275,8 @@ def _scalar(event: Any) -> str:
     text: str = event.value
     if not event.style and text in _NULL_SPELLINGS and not str(event.tag).endswith(":str"):
         return Null(text)
+    if not event.style and not event.tag:
+        return Plain(text)
     try:
         # JSON writes a character beyond U+FFFF as two escapes.
         return text.encode("utf-16", "surrogatepass").decode("utf-16")

@@ -33,11 +33,14 @@ def flows(layout: Layout) -> dict[str, list[Flow]]:
     deny_all = Flow(4096, "deny-other-inbound", _ANY, protocol="*", access="Deny")
     deny_network = deny_all._replace(sources=_VNET)
     server = subnet("cyclecloud") if layout.site.cyclecloud else ()
+    people = (*subnet("bastion"), *map(str, layout.direct_sources))
+    jumpbox = layout.site.jumpbox
     by_role = {
         "bastion": [*_bastion_flows(tuple(map(str, layout.allowed_ips))), deny_all],
         "cyclecloud": [
-            Flow(100, "bastion-to-server", subnet("bastion") if server else (), ("22", "443")),
+            Flow(100, "people-to-server", people if server else (), ("22", "443")),
             Flow(110, "nodes-to-server", subnet("hpc") if server else (), ("9443", "5672")),
+            Flow(120, "jumpbox-to-server", subnet("jumpbox") if server else (), ("22", "443")),
             deny_all,
         ],
         "lustre": [
@@ -48,10 +51,20 @@ def flows(layout: Layout) -> dict[str, list[Flow]]:
         ],
         "hpc": [
             Flow(100, "between-nodes", subnet("hpc"), protocol="*"),
-            Flow(110, "bastion-to-nodes", subnet("bastion"), ("22",)),
+            Flow(110, "people-to-nodes", people, ("22",)),
             Flow(120, "server-to-nodes", server, ("22",)),
             Flow(130, "lustre-to-nodes", subnet("lustre"), _LUSTRE_PORTS),
+            Flow(140, "jumpbox-to-nodes", subnet("jumpbox"), ("22",)),
             deny_network,
+        ],
+        "jumpbox": [
+            Flow(
+                100,
+                "people-to-jumpbox",
+                people,
+                ("3389" if jumpbox and jumpbox.os == "windows" else "22",),
+            ),
+            deny_all,
         ],
     }
     return {role: [flow for flow in by_role[role] if flow.sources] for role in layout.ranges}

@@ -10,6 +10,7 @@ from functools import cached_property
 from ipaddress import IPv4Network
 
 from hpcctl.catalog.azure import CYCLECLOUD_IMAGE, MarketplaceImage
+from hpcctl.site.cluster_model import Cluster
 from hpcctl.site.model import Account, Site
 from hpcctl.site.ranges import ROLES, is_private, plan_ranges
 
@@ -19,6 +20,7 @@ SUBNET_NAMES = {
     "cyclecloud": "cyclecloud-vm-snet",
     "lustre": "lustre-snet",
     "hpc": "hpc-snet",
+    "jumpbox": "jumpbox-snet",
 }
 
 
@@ -68,6 +70,19 @@ class Layout:
         block = self.site.cyclecloud
         return CYCLECLOUD_IMAGE._replace(version=block.image_version) if block else CYCLECLOUD_IMAGE
 
+    @property
+    def jumpbox(self) -> str | None:
+        block = self.site.jumpbox
+        return (block.name or self.default_name("jumpbox")) if block else None
+
+    @property
+    def node_zone(self) -> str | None:
+        """Nodes go where Lustre is."""
+        return min((str(block.zone) for block in self.site.lustre.values()), default=None)
+
+    def head_zone(self, cluster: Cluster) -> str | None:
+        return None if cluster.head_zone == "none" else cluster.head_zone or self.node_zone
+
     def file_system(self, key: str) -> str:
         return self.site.lustre[key].name or self.default_name(key)
 
@@ -100,7 +115,12 @@ class Layout:
     def subnet_names(self) -> dict[str, str]:
         """Of the subnets that are built, by role."""
         site = self.site
-        wanted = {"bastion": site.bastion, "cyclecloud": self.accounts, "lustre": site.lustre}
+        wanted = {
+            "bastion": site.bastion,
+            "cyclecloud": self.accounts,
+            "lustre": site.lustre,
+            "jumpbox": site.jumpbox,
+        }
         return {
             role: getattr(site.network.subnets, role).name or SUBNET_NAMES[role]
             for role in ROLES
@@ -119,6 +139,11 @@ class Layout:
         return list(ipaddress.collapse_addresses(self.site.network.allowed_ips))
 
     @property
+    def direct_sources(self) -> list[IPv4Network]:
+        """Who logs in without Bastion, over a VPN or a peering."""
+        return [] if self.site.bastion else list(filter(is_private, self.allowed_ips))
+
+    @property
     def storage_ip_rules(self) -> list[str]:
         """The storage firewall takes only public addresses, and no /31 or /32."""
         public = [cidr for cidr in self.allowed_ips if not is_private(cidr)]
@@ -127,7 +152,7 @@ class Layout:
     @property
     def resource_providers(self) -> list[str]:
         wanted = {
-            "Compute": self.site.cyclecloud,
+            "Compute": self.site.cyclecloud or self.site.jumpbox,
             "ManagedIdentity": self.site.cyclecloud,
             "MarketplaceOrdering": self.site.cyclecloud,
             "Network": True,

@@ -8,6 +8,7 @@ from pathlib import Path
 from hpcctl.console import count, say
 from hpcctl.errors import HpcctlError
 from hpcctl.site import rules
+from hpcctl.site.attachments import read_attachments
 from hpcctl.site.document import MAX_BYTES, Document, parse
 from hpcctl.site.encoding import decode, position_of
 from hpcctl.site.findings import Finding, UnreadableError
@@ -80,6 +81,7 @@ def inspect(path: Path) -> SiteFile:
         return file
     validated = validate(file.document)
     _read_admin_key(validated, path.parent)
+    read_attachments(validated, path.parent)
     file.add(file.document.findings + validated.findings)
     file.add(rules.check(validated.site, validated.broken))
     file._site = validated.site

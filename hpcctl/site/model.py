@@ -1,12 +1,12 @@
 """The keys of a site file. Their descriptions become the JSON Schema and the reference page."""
 
-from functools import cache
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Literal, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import Field
 
 from hpcctl.catalog.azure import CYCLECLOUD_IMAGE
-from hpcctl.site.document import Null
+from hpcctl.site.block import Block
+from hpcctl.site.cluster_model import Cluster
 from hpcctl.site.values import (
     Cidr,
     Cidrs,
@@ -22,51 +22,13 @@ from hpcctl.site.values import (
     VmSizeName,
     WholeNumber,
     one_of,
-    switch_value,
 )
 
 VERSION = 1
 
 _Replication = Literal["LRS", "ZRS", "GRS", "RAGRS", "GZRS", "RAGZRS"]
+_System = Literal["linux", "windows"]
 _BastionSku = Literal["Basic", "Standard", "Premium"]
-
-
-class Block(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _read_shorthands(cls, data: Any) -> Any:
-        """A key with no value takes its default, and a switch turns an optional block on or off."""
-        if isinstance(data, Null):
-            return {}
-        if not isinstance(data, dict):
-            return data
-        result: dict[str, Any] = {}
-        for key, value in data.items():
-            switch = switch_value(value) if key in optional_blocks(cls) else None
-            if switch is not None:
-                result[key] = {} if switch else None
-            elif not isinstance(value, Null) or key not in cls.model_fields:
-                result[key] = value
-            elif value == "" and key in optional_blocks(cls):
-                result[key] = {}
-        return result
-
-
-def block_in(annotation: Any) -> type[Block] | None:
-    """The block that a field holds, alone or as the values of a map."""
-    options = (annotation, *get_args(annotation))
-    return next((t for t in options if isinstance(t, type) and issubclass(t, Block)), None)
-
-
-@cache
-def optional_blocks(block: type[Block]) -> frozenset[str]:
-    return frozenset(
-        name
-        for name, field in block.model_fields.items()
-        if block_in(field.annotation) and type(None) in get_args(field.annotation)
-    )
 
 
 class Admin(Block):
@@ -100,6 +62,7 @@ class Subnets(Block):
         default_factory=Subnet, description="`lustre-snet`, shared by all file systems."
     )
     hpc: Subnet = Field(default_factory=Subnet, description="`hpc-snet`, for the nodes.")
+    jumpbox: Subnet = Field(default_factory=Subnet, description="`jumpbox-snet`.")
 
 
 class Network(Block):
@@ -110,7 +73,8 @@ class Network(Block):
     )
     allowed_ips: Cidrs = Field(
         (),
-        description="Public addresses or ranges that may reach Bastion and the data account.",
+        description="Public addresses or ranges that may reach Bastion and the data account. "
+        "Without Bastion, private ones may log in to the VMs directly.",
         examples=[["198.51.100.7"]],
     )
     outbound: Annotated[Literal["nat"], one_of(["nat"])] = Field(
@@ -135,9 +99,20 @@ class CycleCloud(Block):
         False,
         description="Lets `hpcctl apply` accept the image's terms for the whole subscription.",
     )
+    set_up: Switch = Field(
+        True, description="Turn it off for a server that was set up by other means."
+    )
     image_version: Text = Field(
         CYCLECLOUD_IMAGE.version, description="For a new server. One that exists keeps its version."
     )
+
+
+class Jumpbox(Block):
+    name: Text | None = Field(None, description="Default: `<name>-jumpbox`.", examples=["jumpbox"])
+    os: Annotated[_System, one_of(get_args(_System))] = Field(
+        "linux", description="Ubuntu 24.04, or Windows Server 2022 with a desktop."
+    )
+    size: VmSizeName = Field("Standard_D2s_v5", description="The VM size.")
 
 
 class Account(Block):
@@ -250,6 +225,8 @@ class Site(Block):
         default_factory=Bastion, description="The way in. It is built unless this is `false`."
     )
     cyclecloud: CycleCloud | None = Field(None, description="The CycleCloud server.")
+    clusters: dict[str, Cluster] = Field({}, description="CycleCloud clusters, by name.")
+    jumpbox: Jumpbox | None = Field(None, description="A VM to work from inside the network.")
     storage: Storage = Field(default_factory=Storage, description="The storage accounts.")
     lustre: dict[str, Lustre] = Field({}, description="Managed Lustre file systems, by name.")
     rbac: Rbac = Field(default_factory=Rbac, description="Role assignments.")

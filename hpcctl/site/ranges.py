@@ -5,8 +5,8 @@ from ipaddress import IPv4Network
 
 from hpcctl.site.model import Network
 
-ROLES = ("bastion", "cyclecloud", "lustre", "hpc")
-SMALLEST_PREFIX = {"bastion": 26, "cyclecloud": 28, "lustre": 27, "hpc": 28}
+ROLES = ("bastion", "cyclecloud", "lustre", "hpc", "jumpbox")
+SMALLEST_PREFIX = {"bastion": 26, "cyclecloud": 28, "lustre": 27, "hpc": 28, "jumpbox": 29}
 RESERVED_ADDRESSES = 5
 _PRIVATE_RANGES = [IPv4Network(text) for text in ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16")]
 
@@ -57,6 +57,7 @@ def _usual_ranges(space: IPv4Network) -> dict[str, IPv4Network]:
         "cyclecloud": (64, 32),
         "lustre": (lustre, lustre) if total > 256 else (96, 32),
         "hpc": (hpc, hpc),
+        "jumpbox": (96, 16),
     }
     base = int(space.network_address) // 256 * 256
     return {

@@ -21,6 +21,14 @@ cyclecloud:
   # true lets `hpcctl apply` accept the image's marketplace terms for the whole subscription.
   accept_terms: $accept_terms
 
+# The head node always runs. A queue has nodes only while it has jobs.
+clusters:
+  main:
+    scheduler: slurm                  # or openpbs, gridengine
+    queues:
+      htc: {size: Standard_D8as_v5, max_nodes: 4, default: true}
+      # hpc: {size: Standard_HB176rs_v4, max_nodes: 8, mpi: true}
+
 # Lustre costs by the hour while it exists, and keeps only what you export to its blob container.
 lustre:
   scratch:

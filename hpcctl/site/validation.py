@@ -13,9 +13,10 @@ from pydantic import ValidationError
 from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails
 
+from hpcctl.site.block import Block, block_in
 from hpcctl.site.document import Document, Null
 from hpcctl.site.findings import Finding, KeyPath, dotted, nearest, shown, starts_with
-from hpcctl.site.model import Block, Site, block_in
+from hpcctl.site.model import Site
 
 _SHAPES = {
     "model_type": "a block of keys",

@@ -1,6 +1,7 @@
 """The kinds of value in a site file, and the spellings that each accepts."""
 
 import ipaddress
+import json
 import re
 import unicodedata
 from collections.abc import Callable, Iterable
@@ -12,6 +13,7 @@ from pydantic_core import PydanticCustomError
 
 from hpcctl.catalog.azure import LUSTRE_SKUS
 from hpcctl.catalog.vm_sizes import vm_sizes
+from hpcctl.site.document import Plain
 from hpcctl.site.findings import nearest, shown
 
 _SWITCHES = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
@@ -144,6 +146,17 @@ def _not_empty(text: str) -> str:
     return text
 
 
+def _parameter(value: object) -> object:
+    """A template's parameter has no declared kind, so here the quotes decide."""
+    if isinstance(value, list):
+        return [_parameter(item) for item in value]
+    if isinstance(value, dict):
+        return {key: _parameter(item) for key, item in value.items()}
+    if isinstance(value, Plain) and re.fullmatch(r"true|false|0|-?[1-9][0-9]{0,14}", value.lower()):
+        return json.loads(value.lower())
+    return str(value)
+
+
 def list_of(item: dict[str, Any]) -> WithJsonSchema:
     return WithJsonSchema({"anyOf": [{"type": "array", "items": item}, item]})
 
@@ -160,6 +173,7 @@ Cidr = Annotated[
 ]
 Cidrs = Annotated[tuple[Cidr, ...], _text(_items), list_of({"type": "string"})]
 Names = Annotated[tuple[Text, ...], _text(_items), list_of({"type": ["string", "number"]})]
+Parameter = Annotated[Any, BeforeValidator(_parameter)]
 Guid = Annotated[str, _text(_guid)]
 Region = Annotated[Text, _text(_region)]
 Day = Annotated[_Day, one_of(get_args(_Day)), _text(_day)]

@@ -3,19 +3,30 @@
 import shutil
 import zipfile
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
+from hpcctl.azure.terms import accept
 from hpcctl.catalog.azure import MarketplaceImage
 from hpcctl.console import say, warn
+from hpcctl.cyclecloud.server import failure_of
 from hpcctl.errors import HpcctlError
 from hpcctl.files import write_atomically
 from hpcctl.site.findings import dotted, nearest
 from hpcctl.site.layout import SITE_TAG, Layout
 from hpcctl.site.loader import SiteFile
 from hpcctl.terraform import risk
+from hpcctl.terraform.clusters import make_way
 from hpcctl.terraform.config import lifted
-from hpcctl.terraform.kinds import GROUP, SERVER, kind_of, within_block
+from hpcctl.terraform.kinds import (
+    GROUP,
+    RUN_COMMAND,
+    SERVER,
+    block_of,
+    kind_of,
+    type_of,
+    within_block,
+)
 from hpcctl.terraform.plan import Plan
 from hpcctl.terraform.runner import InterruptedRunError, TerraformError
 from hpcctl.terraform.state import State
@@ -100,7 +111,7 @@ def export(plan: Plan, file: Path) -> None:
 
 
 @contextmanager
-def saved_plan(space: Workspace, file: Path) -> Iterator[Plan]:
+def saved_plan(space: Workspace, state: State, file: Path) -> Iterator[Plan]:
     if not zipfile.is_zipfile(file):
         raise HpcctlError(
             f"{file} is not a saved plan",
@@ -115,7 +126,18 @@ def saved_plan(space: Workspace, file: Path) -> Iterator[Plan]:
                 f"{file} is a plan for {owner or 'something else'}, not for this site",
                 "name its site file with -f, or plan again",
             )
+        _require_fresh(plan, state)
         yield plan
+
+
+def _require_fresh(plan: Plan, state: State) -> None:
+    """Terraform checks this too, but only after hpcctl has stopped or deleted clusters for it."""
+    with zipfile.ZipFile(plan.file) as archive:
+        basis = State(archive.read("tfstate")).document
+    if state.ids and any(
+        basis.get(key) != state.document.get(key) for key in ("lineage", "serial")
+    ):
+        raise HpcctlError("the state has changed since the plan was made", "plan again")
 
 
 def terms_to_accept(space: Workspace, plan: Plan) -> MarketplaceImage | None:
@@ -129,16 +151,16 @@ def carry_out(
     space: Workspace, plan: Plan, occasion: str, terms: MarketplaceImage | None = None
 ) -> None:
     if terms:
-        from hpcctl.azure.client import Azure
-        from hpcctl.azure.terms import accept
-
-        accept(Azure(space.environment), terms)
+        accept(space.azure, terms)
         say(f"Accepted the marketplace terms of {terms.offer}.")
     if not (plan.changes or plan.changes_outputs):
         return
+    if any(type_of(change.address) == RUN_COMMAND for change in plan.changes):
+        make_way(plan, Layout(space.site), space.azure)
     try:
         space.apply(plan, occasion)
     except (TerraformError, InterruptedRunError) as error:
+        _explain_scripts(space, error)
         if "Saved plan" in error.message:
             error.hint = "the state has changed since the plan was made: plan again"
         error.hint = error.hint or (
@@ -146,6 +168,16 @@ def carry_out(
             f"`hpcctl import-drift`, then `hpcctl {occasion}` again"
         )
         raise
+
+
+def _explain_scripts(space: Workspace, error: HpcctlError) -> None:
+    """Terraform says that a run command failed, and only Azure has what the script said."""
+    with suppress(HpcctlError):
+        for address, command_id in space.store.read().ids.items():
+            failed = type_of(address) == RUN_COMMAND and f"{address}:" in error.message
+            if failed and (cause := failure_of(space.azure, command_id)):
+                error.message += f"\n{block_of(address)}: {cause}"
+                error.hint = "mend that, then run `hpcctl apply` again"
 
 
 def pass_through(space: Workspace, arguments: Sequence[str]) -> int:

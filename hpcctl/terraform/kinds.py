@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 @dataclass(frozen=True)
 class Kind:
     block: str | Mapping[str, str]
-    """The site file's block, or one per key. `{key}` is the end of the resource's address, and
-    `{owner}` is the key's first word."""
+    """The site file's block, or one for each first word of the key that ends an address.
+    `{key}` is that key, `{owner}` its first word and `{rest}` what follows."""
 
     id: str
     """Its import id. `{group}` is its resource group's id; other fields are its arguments."""
@@ -32,6 +32,7 @@ class Kind:
 GROUP = "azurerm_resource_group"
 LUSTRE = "azurerm_managed_lustre_file_system"
 ROLE_ASSIGNMENT = "azurerm_role_assignment"
+RUN_COMMAND = "azurerm_virtual_machine_run_command"
 SERVER = "azurerm_virtual_machine"
 WAIT = "time_sleep"
 
@@ -41,6 +42,17 @@ _STORAGE_API = "2025-08-01"
 _SUBNET_BLOCK = "network.subnets.{key}"
 
 COMMON_CAUSES = {"tags": "tags suffix", "location": "location", "name": "{block}.name name"}
+
+_VM = "{group}/providers/Microsoft.Compute/virtualMachines/{name}"
+_JUMPBOX = Kind(
+    {"jumpbox": "jumpbox"},
+    _VM,
+    "2024-03-01",
+    {"size": "jumpbox.size", "admin_username": "admin.username"},
+    holds_data=True,
+    costs_by_the_hour=True,
+    disruptive=("size", "network_interface_ids", "os_disk"),
+)
 
 KINDS = {
     GROUP: Kind(
@@ -104,14 +116,14 @@ KINDS = {
         unread=("timeouts",),
     ),
     "azurerm_network_interface": Kind(
-        "cyclecloud",
+        {"cyclecloud": "cyclecloud", "jumpbox": "jumpbox"},
         _NETWORK + "/networkInterfaces/{name}",
         _NETWORK_API,
         disruptive=("ip_configuration",),
     ),
     SERVER: Kind(
         {"cyclecloud": "cyclecloud"},
-        "{group}/providers/Microsoft.Compute/virtualMachines/{name}",
+        _VM,
         "2024-03-01",
         {
             "vm_size": "cyclecloud.size",
@@ -130,6 +142,16 @@ KINDS = {
             "storage_data_disk",
         ),
         unread=("delete_os_disk_on_termination", "delete_data_disks_on_termination"),
+    ),
+    "azurerm_linux_virtual_machine": _JUMPBOX,
+    "azurerm_windows_virtual_machine": _JUMPBOX,
+    # What a change to a cluster's run command means for the cluster is judged in clusters.py.
+    RUN_COMMAND: Kind(
+        {"setup": "cyclecloud", "cluster": "clusters.{rest}"},
+        "{virtual_machine_id}/runCommands/{name}",
+        "2024-03-01",
+        {"name": "{block}"},
+        unread=("timeouts",),
     ),
     "azurerm_user_assigned_identity": Kind(
         "cyclecloud",
@@ -221,8 +243,9 @@ def block_of(address: str) -> str:
     kind, key = kind_of(address), address.partition(".")[2]
     if kind is None:
         return address
-    template = kind.block if isinstance(kind.block, str) else kind.block.get(key)
-    return template.format(key=key, owner=key.partition("_")[0]) if template else address
+    owner, _, rest = key.partition("_")
+    template = kind.block if isinstance(kind.block, str) else kind.block.get(owner)
+    return template.format(key=key, owner=owner, rest=rest) if template else address
 
 
 def within_block(block: str, outer: str) -> bool:

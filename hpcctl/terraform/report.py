@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from typing import Any
 
+from hpcctl.terraform.kinds import RUN_COMMAND, type_of
 from hpcctl.terraform.plan import SENSITIVE, UNKNOWN, Difference
 from hpcctl.terraform.risk import Risk, Verdict
 
@@ -24,13 +25,23 @@ def render(verdicts: list[Verdict]) -> str:
         change = verdict.change
         cause = _REASONS.get(change.reason, "{keys}").format(keys=", ".join(verdict.keys))
         lines.append(f"{change.action:<8}{verdict.risk:<11}{change.address}  ({cause})")
-        lines += [f"{'':<21}{line}" for item in change.differences for line in _describe(item)]
+        if type_of(change.address) != RUN_COMMAND:  # Its script and digests tell nobody anything.
+            lines += [f"{'':<21}{line}" for item in change.differences for line in _describe(item)]
+        else:
+            lines += [f"{'':<21}{note}" for note in _script_notes(verdict)]
     actions = Counter(verdict.change.action for verdict in verdicts)
     risks = Counter(verdict.risk for verdict in verdicts)
     by_action = ", ".join(f"{number} to {action}" for action, number in sorted(actions.items()))
     by_risk = ", ".join(f"{risks[risk]} {risk}" for risk in _ORDER if risks[risk])
     lines.append(f"\nPlan: {by_action} ({by_risk}).")
     return "\n".join(lines)
+
+
+def _script_notes(verdict: Verdict) -> list[str]:
+    if verdict.risk == "safe":
+        return ["only runs its script again"] if verdict.change.action == "replace" else []
+    is_deleted = verdict.loses or verdict.change.action == "delete"
+    return [f"first {'deletes' if is_deleted else 'stops'} the cluster, which ends its jobs"]
 
 
 def _describe(difference: Difference) -> list[str]:

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from hpcctl.errors import HpcctlError
+from hpcctl.terraform.clusters import effect_of
 from hpcctl.terraform.kinds import (
     COMMON_CAUSES,
     GROUP,
     LUSTRE,
+    RUN_COMMAND,
     WAIT,
     block_of,
     kind_of,
@@ -44,10 +46,18 @@ def judge(plan: Plan, written: Collection[str]) -> list[Verdict]:
     causes = _Causes(plan, written)
     verdicts = []
     for change in plan.changes:
-        loses = _blocks_lost(change, plan)
-        risk: Risk = "data-loss" if loses else "disruptive" if _disrupts(change) else "safe"
-        verdicts.append(Verdict(change, risk, sorted(causes.of(change)), loses))
+        loses, disrupts = _blocks_lost(change, plan), _disrupts(change)
+        keys = causes.of(change)
+        if effect := effect_of(change, plan):
+            loses = [block_of(change.address)] if effect.loses_home else []
+            disrupts, keys = bool(effect.needs), effect.keys or keys
+        risk: Risk = "data-loss" if loses else "disruptive" if disrupts else "safe"
+        verdicts.append(Verdict(change, risk, sorted(keys), loses))
     return verdicts
+
+
+def is_allowed(block: str, allowed: Collection[str]) -> bool:
+    return any(outer == "all" or within_block(block, outer) for outer in allowed)
 
 
 def require_permission(verdicts: list[Verdict], allowed: Collection[str]) -> None:
@@ -55,13 +65,15 @@ def require_permission(verdicts: list[Verdict], allowed: Collection[str]) -> Non
         block: verdict
         for verdict in verdicts
         for block in verdict.loses
-        if "all" not in allowed and not any(within_block(block, outer) for outer in allowed)
+        if not is_allowed(block, allowed)
     }
     if not refused:
         return
     hints = []
     if any(type_of(verdict.change.address) == LUSTRE for verdict in refused.values()):
-        hints.append("export Lustre's files to blob storage first: what is not exported is lost")
+        hints.append("run `hpcctl lustre export` first: what is not exported is lost")
+    if any(key.endswith(".head_zone") for verdict in refused.values() for key in verdict.keys):
+        hints.append("to keep the home directories, set head_zone to what it was, or to `none`")
     hints += _rename_hints(verdicts)
     flags = " ".join(f"--allow-data-loss {block}" for block in sorted(refused))
     hints.append(f"to go ahead and lose the data, add {flags}")
@@ -108,7 +120,7 @@ def _blocks_lost(change: Change, plan: Plan) -> list[str]:
 
 def _disrupts(change: Change) -> bool:
     if _removes(change):
-        return type_of(change.address) != WAIT
+        return type_of(change.address) not in (WAIT, RUN_COMMAND)
     kind = kind_of(change.address)
     return bool(kind and set(kind.disruptive) & set(change.arguments))
 

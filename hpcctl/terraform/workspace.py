@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
+from hpcctl.azure.client import Azure
 from hpcctl.azure.environment import Environment
 from hpcctl.console import say, warn
 from hpcctl.errors import HpcctlError
@@ -40,6 +41,10 @@ class Workspace:
     def config(self) -> Json:
         config: Json = json.loads((self.paths.stack / CONFIG).read_bytes())
         return config
+
+    @cached_property
+    def azure(self) -> Azure:
+        return Azure(self.environment)
 
     def open(self) -> State:
         """Initialize if need be, and return the state once it is known to be this site's."""

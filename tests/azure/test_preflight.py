@@ -10,8 +10,9 @@ from hpcctl.azure.client import Azure
 from hpcctl.azure.environment import resolve
 from hpcctl.azure.preflight.compute import unavailable
 from hpcctl.azure.preflight.offers import in_region
-from hpcctl.azure.preflight.quota import Machines, shortfalls
+from hpcctl.azure.preflight.quota import shortfalls
 from hpcctl.site.codes import LIVE
+from hpcctl.site.machines import Machines
 from tests.standin.model import SUBSCRIPTION
 from tests.standin.offers import CONTRIBUTOR, READER
 from tests.support.commands import invoke
@@ -75,7 +76,7 @@ def test_a_subscription_that_just_suffices_passes(site, settings):
             "cyclecloud.size",
             f"{FAMILY} vCPU quota in koreacentral: needs 4, has 3",
         ),
-        ({"used_elsewhere": {"cores": 998}}, "quota", "cyclecloud.size", "needs 4, has 2"),
+        ({"used_elsewhere": {"cores": 9998}}, "quota", "cyclecloud.size", "needs 4, has 2"),
         ({"withheld": {SKU}}, "lustre-sku", "lustre.scratch.sku", SKU),
         ({"zones": ["2", "3"]}, "lustre-zone", "lustre.scratch.zone", "zone 1"),
         ({"limits": {"AmlFilesystem": 0}}, "lustre-quota", "lustre", "needs 1, has 0"),
@@ -175,6 +176,18 @@ def test_what_the_site_already_has_is_not_held_against_it(lab):
     refusal = lab.hpcctl("apply", "--yes", status=1).stderr
     assert "needs 8, has 4" in refusal and "needs 2, has 1" in refusal
     assert lab.writes() == []
+
+
+def test_a_queue_ceiling_warns_and_the_sites_own_nodes_are_not_counted_twice(site):
+    site.write(example="slurm")
+    offer(site, limits={"standardHBv4Family": 1760}, used_elsewhere={"standardHBv4Family": 1760})
+    put, place = site.cloud.arm.put, {"location": "eastus"}
+    group = put(f"{SUBSCRIPTION}/resourceGroups/research-rg", place)["id"]
+    nodes = {**place, "sku": {"name": "Standard_HB176rs_v4", "capacity": 10}}
+    put(f"{group}/providers/Microsoft.Compute/virtualMachineScaleSets/hpc", nodes)
+    (finding,) = doctor(site)
+    assert (finding["code"], finding["path"]) == ("quota-ceiling", "clusters.main.queues.hpc.size")
+    assert "needs 2816, has 1760" in finding["message"]
 
 
 def catalog():

@@ -30,7 +30,7 @@ def test_two_sites_share_a_subscription_and_leave_its_terms_accepted(project):
     project.write()
     named.write(example="named")
 
-    assert len(project.changes()) == 40
+    assert len(project.changes()) == 41
     assert project.cloud.store.get(TERMS) is None
     assert "still creating azurerm_role_assignment" in project.hpcctl("apply", "--yes").stderr
     named.hpcctl("apply", "--yes")
@@ -65,7 +65,7 @@ def test_plain_terraform_needs_no_help_and_protects_data(project):
     project.cloud.store.put(TERMS, {"properties": {"accepted": True}})
     project.terraform("apply", "-auto-approve")
     project.terraform("plan", "-detailed-exitcode")
-    assert len(project.ids()) == 40
+    assert len(project.ids()) == 41
 
     assert "prevent_destroy" in project.terraform("destroy", "-auto-approve", status=1).stderr
     config = project.stack / "cdk.tf.json"
@@ -75,12 +75,15 @@ def test_plain_terraform_needs_no_help_and_protects_data(project):
 
 
 @pytest.mark.waits
-def test_opentofu_runs_the_whole_life_cycle(project):
+def test_opentofu_runs_the_whole_life_cycle_of_the_openpbs_site(project):
     project.env["HPCCTL_TERRAFORM"] = str(tool("terraform/bin/tofu"))
-    project.write(example="named")
-    project.name = "legacy"
+    project.write(example="openpbs")
+    project.name = "cae"
     project.hpcctl("apply", "--yes")
     assert json.loads(project.state_file.read_text())["terraform_version"] == "1.11.5"
+    password = project.json("password", "jumpbox")["password"]
+    assert len(password) == 40 and password not in (project.stack / "cdk.tf.json").read_text()
+    project.hpcctl("plan", "--check")
     project.state_file.unlink()
     project.hpcctl("import-drift", "--yes")
     project.hpcctl("plan", "--check")
@@ -133,7 +136,11 @@ def test_a_new_tag_key_or_image_version_replaces_nothing(lab):
     lab.write({"tags.env": "production", **unapplied})
     done = lab.hpcctl("plan", "--json")
     assert "keeps image version 8.9.120260630" in done.stderr and "another SSH key" in done.stderr
-    changes = json.loads(done.stdout)["changes"]
+    # Only the set-up script runs again, to give the new key to future nodes.
+    *changes, script = sorted(
+        json.loads(done.stdout)["changes"], key=lambda c: c["action"] != "update"
+    )
+    assert script["address"] == "azurerm_virtual_machine_run_command.setup"
     assert len(changes) > 15
     assert {(c["action"], c["risk"], *c["keys"]) for c in changes} == {("update", "safe", "tags")}
 

@@ -86,7 +86,9 @@ def test_creates_that_fail_after_taking_effect_are_recovered(project):
     assert f"{LUSTRE} is in the Failed state" in again.stderr
 
     project.hpcctl(*orphans[LUSTRE]["hint"].partition("with: hpcctl ")[2].split(), "--yes")
-    assert {r["target"].split("?")[0] for r in project.writes()} == {project.ids()[LUSTRE]}
+    assert [r["target"].split("?")[0] for r in project.requests("DELETE")] == [
+        project.ids()[LUSTRE]
+    ]
     assert "Failed" not in json.dumps(project.resources())
 
 

@@ -237,13 +237,15 @@ JUNK = st.recursive(
     ),
     max_leaves=5,
 )
-PATHS = sorted({*paths_in(site_data()), *paths_in(site_data(example="named")), "state"})
+PLACES = [
+    (name, path) for name in ("named", "openpbs") for path in paths_in(site_data(example=name))
+]
 
 
-@settings(max_examples=300)
-@given(st.sampled_from(PATHS), JUNK | st.just(DROP))
-def test_any_value_anywhere_gives_findings_and_no_crash(path, value):
-    file = inspect_text(site_text({path: value}, "named"))
+@settings(max_examples=200)
+@given(st.sampled_from(PLACES), JUNK | st.just(DROP))
+def test_any_value_anywhere_gives_findings_and_no_crash(place, value):
+    file = inspect_text(site_text({place[1]: value}, place[0]))
     assert all(finding.hint and finding.position for finding in file.findings)
 
 

@@ -6,6 +6,7 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec, rsa
 
 from hpcctl.site.findings import dotted
+from hpcctl.site.loader import inspect
 from hpcctl.site.rules.registry import RULES
 from tests.support.sites import (
     DROP,
@@ -47,6 +48,18 @@ def scattered(number):
 STATE = {"resource_group": "rg-state", "storage_account": "tfstate001"}
 EXAMPLE_KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIB/jZedpStGBcOKYMCyLbX7bksQfp4jg1vT24dReM94N"
 SPACE, ALLOWED, PUBLIC_KEY = "network.address_space", "network.allowed_ips", "admin.ssh_public_key"
+
+QUEUE = {"size": "Standard_HB176rs_v4", "max_nodes": 2}
+NFS = {"address": "10.0.200.4", "export": "/apps", "mount": "/apps"}
+
+
+def cluster(queue=None, **keys):
+    return {"clusters.main": {"queues": {"hpc": QUEUE | (queue or {})}, **keys}}
+
+
+def users(**uids):
+    return cluster(users={name: {"ssh_public_key": KEY, "uid": uid} for name, uid in uids.items()})
+
 
 # The code, a site just over the limit, and one just inside it.
 CASES = [
@@ -167,6 +180,99 @@ CASES = [
     ("tag-normalized", {"tags.env": "e\u0301"}, {"tags.env": "\u00e9"}),
     ("unknown-waiver", {"ignore": ["bastion-subnet"]}, {"ignore": ["quota", "tag-key"]}),
     ("unknown-waiver", {"ignore": ["site-name"]}, {}),
+    ("server-unreachable", {"bastion": False}, {"bastion": False, ALLOWED: ["10.9.0.0/16"]}),
+    (
+        "windows-admin-name",
+        {"jumpbox.os": "windows", "admin.username": "a" * 21},
+        {"jumpbox": True, "admin.username": "a" * 21},
+    ),
+    ("duplicate-name", {"jumpbox.name": "hpc-lab-cyclecloud"}, {"jumpbox": True}),
+    ("retired-size", cluster({"size": "Standard_NC24rs_v3"}), cluster()),
+    ("cluster-needs-cyclecloud", {**cluster(), "cyclecloud": DROP}, cluster()),
+    (
+        "cluster-needs-cyclecloud",
+        {**cluster(), "cyclecloud.set_up": False},
+        {"cyclecloud.set_up": False},
+    ),
+    ("cluster-names", cluster(queues={"Big_Mem": QUEUE}), cluster(queues={"big-mem": QUEUE})),
+    ("cluster-names", cluster(queues={"login": QUEUE}), cluster(queues={"q" * 28: QUEUE})),
+    (
+        "cluster-names",
+        cluster(scheduler="openpbs", queues={"q" * 16: QUEUE}),
+        cluster(scheduler="openpbs", queues={"q" * 15: QUEUE}),
+    ),
+    ("no-queue", cluster(queues={}), cluster()),
+    (
+        "default-queue",
+        cluster(queues={"a": QUEUE, "b": QUEUE}),
+        cluster(queues={"a": QUEUE, "b": QUEUE | {"default": True}}),
+    ),
+    (
+        "default-queue",
+        cluster(queues=dict.fromkeys("ab", QUEUE | {"default": True})),
+        cluster({"default": True}),
+    ),
+    ("template-keys", cluster(parameters={"A": 1}), cluster(settings={"A": 1})),
+    (
+        "nodes-fit-subnet",
+        cluster({"max_nodes": 59}) | subnet("hpc", "10.0.8.0/26"),
+        cluster({"max_nodes": 58}) | subnet("hpc", "10.0.8.0/26"),
+    ),
+    (
+        "mpi-nodes",
+        cluster({"mpi": True, "max_nodes": 101}),
+        cluster({"mpi": True, "max_nodes": 100}),
+    ),
+    (
+        "mpi-without-infiniband",
+        cluster({"mpi": True, "size": "Standard_D8as_v5"}),
+        cluster({"size": "Standard_D8as_v5"}),
+    ),
+    ("mpi-on-spot", cluster({"mpi": True, "spot": True}), cluster({"spot": True})),
+    (
+        "scheduler-image",
+        cluster(scheduler="openpbs", image="a:ubuntu-hpc:2204:1"),
+        cluster(image="a:ubuntu-hpc:2204:1"),
+    ),
+    (
+        "lustre-image",
+        cluster({"image": "cycle.image.ubuntu22"}),
+        cluster({"image": "cycle.image.ubuntu22"}) | {"lustre": DROP},
+    ),
+    (
+        "lustre-secure-boot",
+        cluster(trusted_launch=True),
+        cluster(trusted_launch=True) | {"lustre": DROP},
+    ),
+    (
+        "lustre-zones",
+        cluster() | {"lustre.two": FILE_SYSTEM | {"zone": 2}},
+        {"lustre.two": FILE_SYSTEM | {"zone": 2}},
+    ),
+    (
+        "login-nodes",
+        cluster(scheduler="gridengine", login_nodes=1),
+        cluster(scheduler="gridengine"),
+    ),
+    ("scheduler-setting", cluster(settings={"A": "1\nB=2"}), cluster(settings={"A": "x=1 y=$2"})),
+    ("cluster-user", users(ada=30001, bob=30001), users(ada=30001, bob=30002)),
+    ("cluster-user", users(slurm=30001), users(ada=None)),
+    (
+        "nfs-export",
+        cluster(mounts={"a": NFS | {"address": "nas:/apps"}}),
+        cluster(mounts={"a": NFS}),
+    ),
+    (
+        "duplicate-mount",
+        cluster(mounts={"a": NFS | {"mount": "/lustre"}}),
+        cluster(mounts={"a": NFS}),
+    ),
+    (
+        "mount-path",
+        cluster(mounts={"a": NFS | {"mount": "/shared"}}),
+        {"lustre.scratch.mount": "/shared"},
+    ),
+    ("cloud-init-header", cluster(cloud_init="echo hi"), cluster(cloud_init="#cloud-config\n")),
 ]
 
 
@@ -179,7 +285,7 @@ def codes(changes):
 
 
 def test_every_rule_has_a_case():
-    assert {code for code, _, _ in CASES} == RULES.keys()
+    assert {code for code, _, _ in CASES} | {"project-size"} == RULES.keys()
 
 
 @pytest.mark.parametrize(("code", "bad", "good"), CASES, ids=[case[0] for case in CASES])
@@ -194,7 +300,15 @@ def test_rule_on_both_sides_of_its_limit(code, bad, good):
 HINTED = [
     pytest.param(bad, id=code)
     for code, bad, _ in CASES
-    if code not in ("key-name", "tag-key", "lustre-containers", "duplicate-name")
+    if code
+    not in (
+        "key-name",
+        "tag-key",
+        "lustre-containers",
+        "duplicate-name",
+        "cluster-names",
+        "cluster-user",
+    )
     and re.match(r"use \S+$|use \d+ or|set network\.", findings(bad)[0].hint)
 ]
 
@@ -214,3 +328,27 @@ def test_a_capacity_between_steps_suggests_both_neighbours():
 def test_examples_warn_only_of_being_examples(example):
     found = inspect_text(example.read_bytes()).findings
     assert [finding.code for finding in found] == ["example-key", "example-address"]
+
+
+def test_projects_and_templates_are_read_and_judged(tmp_path):
+    def found(**keys):
+        changes = {"clusters.main": keys} if "template" in keys else cluster(**keys)
+        (tmp_path / "hpc.yaml").write_text(site_text(changes))
+        return [finding.code for finding in inspect(tmp_path / "hpc.yaml").findings]
+
+    assert found(projects="p") == found(template="t.txt") == ["attachment"]
+    (tmp_path / "t.txt").write_text("[cluster lsf]")
+    assert found(template="t.txt") == []
+    assert found(template="t.txt", login_nodes=1) == ["template-keys"]
+
+    script = tmp_path / "p" / "specs" / "default" / "cluster-init" / "scripts" / "a.sh"
+    script.parent.mkdir(parents=True)
+    (tmp_path / "p" / "project.ini").write_text("[project]\nname = p\nversion = 1.0.0")
+    for content, expected in [
+        (b"#!/bin/sh\n", []),
+        (b"#!/bin/sh\r\n", ["attachment"]),
+        (b"-----BEGIN RSA PRIVATE KEY-----", ["attachment"]),
+        (b"#" * 200_000, ["project-size"]),
+    ]:
+        script.write_bytes(content)
+        assert found(projects="p") == expected

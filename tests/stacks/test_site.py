@@ -81,6 +81,29 @@ def test_who_reaches_each_subnet(lab, target, expected):
     assert association["network_security_group_id"].endswith(f".{target}.id}}")
 
 
+def test_the_jump_box_is_reached_from_bastion_and_reaches_the_server_and_nodes():
+    site = resources(config_with({"jumpbox.os": "windows"}))
+    groups, jumpbox = of_type(site, "azurerm_network_security_group"), "10.0.0.100"
+    reached = {role: {p for p in PORTS if is_admitted(g, jumpbox, p)} for role, g in groups.items()}
+    assert {r: p for r, p in reached.items() if p} == {"cyclecloud": {22, 443}, "hpc": {22}}
+    assert [who for who, ip in HOSTS.items() if is_admitted(groups["jumpbox"], ip, 3389)] == [
+        "bastion"
+    ]
+    assert site["azurerm_windows_virtual_machine.jumpbox"]["admin_password"] == "Aa1-${uuid()}"
+
+
+def test_without_bastion_only_private_allowed_ranges_log_in():
+    site = resources(
+        config_with({"bastion": False, "network.allowed_ips": ["10.9.0.0/24", "8.8.8.8"]})
+    )
+    group = site["azurerm_network_security_group.cyclecloud"]
+    assert [is_admitted(group, ip, 443) for ip in ("10.9.0.5", "8.8.8.8", "10.0.200.4")] == [
+        True,
+        False,
+        False,
+    ]
+
+
 def test_only_bastion_and_nat_have_public_addresses(lab):
     assert of_type(lab, "azurerm_public_ip").keys() == {"bastion", "nat"}
     assert "public_ip" not in json.dumps(lab["azurerm_network_interface.cyclecloud"])
@@ -163,7 +186,7 @@ def test_text_outside_tags_stays_text_too():
         "lustre.scratch.blob.import_prefix": f"/{code}",
     }
     text = json.dumps(config_with({**changes, "network.name": code, "ignore": ["resource-name"]}))
-    assert text.count("${file(") == text.count("$${file(") == 3
+    assert text.count("${file(") == text.count("$${file(") == 4  # The key is in a script too.
 
 
 def reversed_everywhere(value):
@@ -200,6 +223,7 @@ SITES = st.fixed_dictionaries(
         "name": NAMES,
         "network.address_space": st.integers(14, 24).map("10.0.0.0/{}".format),
         "bastion": st.booleans(),
+        "jumpbox": optional(st.sampled_from([{"os": "linux"}, {"os": "windows"}])),
         "cyclecloud": st.booleans(),
         "storage.data": optional(
             st.fixed_dictionaries({"containers": st.lists(NAMES, max_size=2)})

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from . import rbac, service_rules, services
+from .lustre_jobs import LustreJobs
 from .model import (
     SUBSCRIPTION,
     SUBSCRIPTION_ID,
@@ -20,6 +21,7 @@ from .model import (
     unsupported,
 )
 from .offers import Offers
+from .run_commands import RunCommands
 from .store import GROUP, Store, group_of, parent_of, split, type_of, within
 
 # Children that also appear, and can be written, as a list in the parent's properties.
@@ -68,6 +70,8 @@ class Arm:
     def __init__(self, store: Store) -> None:
         self.store = store
         self.offers = Offers(store)
+        self.run_commands = RunCommands(store)
+        self.lustre_jobs = LustreJobs(store)
         self.shouts_ids = False
 
     def handle(self, request: Request) -> Response:
@@ -89,6 +93,8 @@ class Arm:
         special = (
             self._account(request)
             or self.offers.route(request, path)
+            or self.run_commands.route(request, path)
+            or self.lustre_jobs.route(request, path)
             or rbac.route(self.store, request, path)
             or services.route(self.store, request, path)
         )

@@ -27,6 +27,10 @@ REGIONS = ["koreacentral", "eastus", "westeurope", "japaneast"]
 SIZES = {
     "Standard_D4as_v5": ("standardDASv5Family", 4),
     "Standard_D8as_v5": ("standardDASv5Family", 8),
+    "Standard_D32as_v5": ("standardDASv5Family", 32),
+    "Standard_D2s_v5": ("standardDSv5Family", 2),
+    "Standard_HB176rs_v4": ("standardHBv4Family", 176),
+    "Standard_ND96isr_H100_v5": ("standardNDSH100v5Family", 96),
     "Standard_D4s_v5": ("standardDSv5Family", 4),
     "Standard_HB120rs_v3": ("standardHBv3Family", 120),
 }
@@ -47,7 +51,7 @@ class Offers:
     """Lower-case namespaces."""
     permissions: list[Json] = field(default_factory=lambda: [OWNER])
     limits: dict[str, int] = field(default_factory=dict)
-    """By usage name; 1000 where not given."""
+    """By usage name; 10,000 where not given."""
     used_elsewhere: dict[str, int] = field(default_factory=dict)
     withheld: set[str] = field(default_factory=set)
     """Sizes and Lustre SKUs that are restricted for this subscription."""
@@ -158,7 +162,7 @@ class Offers:
         return {
             "name": {"value": name, "localizedValue": name},
             "currentValue": used + self.used_elsewhere.get(name, 0),
-            "limit": self.limits.get(name, 1000),
+            "limit": self.limits.get(name, 10_000),
             "unit": "Count",
         }
 

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from hpcctl.azure import terms
 from hpcctl.azure.client import Json
 from hpcctl.azure.preflight.offers import in_region, is_withheld, open_zones
-from hpcctl.azure.preflight.quota import Machines, shortfalls
-from hpcctl.azure.preflight.registry import Subject, check
+from hpcctl.azure.preflight.quota import shortfalls
+from hpcctl.azure.preflight.registry import RESOURCES_API, Subject, check, same_region
 from hpcctl.site.findings import Finding, nearest
+from hpcctl.site.machines import Machines, machines
 
 _API = "2024-03-01"
-_SIZE = ("cyclecloud", "size")
 
 
 def _deployed_server(subject: Subject) -> Json | None:
@@ -18,13 +18,26 @@ def _deployed_server(subject: Subject) -> Json | None:
     return found["properties"] if found else None
 
 
-@check("VM sizes and quota", *_SIZE)
+def _running(subject: Subject) -> list[Machines]:
+    """Every VM of the site's group, since CycleCloud puts its nodes there too."""
+    if subject.azure.get(subject.group, RESOURCES_API) is None:
+        return []
+    compute, groups = f"{subject.group}/providers/Microsoft.Compute", []
+    for kind in ("virtualMachines", "virtualMachineScaleSets"):
+        for item in subject.azure.items(f"{compute}/{kind}", _API):
+            profile = item["properties"].get("virtualMachineProfile", item["properties"])
+            sku = item.get("sku") or {"name": profile["hardwareProfile"]["vmSize"], "capacity": 1}
+            if same_region(item["location"], subject.region):
+                spot = profile.get("priority") == "Spot"
+                groups.append(Machines((), sku["name"], sku["capacity"], spot))
+    return groups
+
+
+@check("VM sizes and quota")
 def sizes_and_quota(subject: Subject) -> Iterator[Finding]:
-    if not (block := subject.layout.site.cyclecloud):
+    if not (wanted := machines(subject.layout)):
         return
-    wanted = [Machines(_SIZE, block.size)]
-    server = _deployed_server(subject)
-    running = [Machines(_SIZE, server["hardwareProfile"]["vmSize"])] if server else []
+    running = _running(subject)
     region = subject.region
     listed = subject.azure.items(
         subject.route("Microsoft.Compute/skus"), "2021-07-01", f"location eq '{region}'"
@@ -32,7 +45,8 @@ def sizes_and_quota(subject: Subject) -> Iterator[Finding]:
     skus = in_region(listed, "virtualMachines", region)
     if not skus:
         raise ValueError(f"no size at all is listed for {region}")
-    yield from unavailable([group for group in wanted if group not in running], skus, region)
+    in_use = {group.size for group in running}
+    yield from dict.fromkeys(unavailable([g for g in wanted if g.size not in in_use], skus, region))
     usages = subject.azure.items(
         subject.route(f"Microsoft.Compute/locations/{region}/usages"), _API
     )

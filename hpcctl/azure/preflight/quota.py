@@ -2,33 +2,23 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from hpcctl.azure.client import Json
 from hpcctl.azure.preflight.offers import capability, quota_key, unused
 from hpcctl.azure.preflight.registry import not_checked
-from hpcctl.site.findings import Finding, KeyPath
+from hpcctl.site.findings import Finding
+from hpcctl.site.machines import Machines
 
 _LABELS = {"cores": "total regional", "lowPriorityCores": "Spot"}
 
 
-class Machines(NamedTuple):
-    path: KeyPath
-    size: str
-    number: int = 1
-    spot: bool = False
-    is_ceiling: bool = False
-    """Autoscaling may never reach it."""
-    zone: str | None = None
-
-
 def _by_quota(groups: Sequence[Machines], skus: dict[str, Json]) -> dict[str, dict[Machines, int]]:
-    cores: dict[str, dict[Machines, int]] = defaultdict(dict)
+    cores: dict[str, dict[Machines, int]] = defaultdict(lambda: defaultdict(int))
     for group in groups:
         if sku := skus.get(group.size.lower()):
             # Spot VMs count against one quota of their own, and not against the other two.
             for quota in ["lowPriorityCores"] if group.spot else [sku["family"], "cores"]:
-                cores[quota][group] = group.number * int(capability(sku, "vCPUs") or "")
+                cores[quota][group] += group.number * int(capability(sku, "vCPUs") or "")
     return cores
 
 

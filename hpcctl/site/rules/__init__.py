@@ -5,10 +5,20 @@ from collections.abc import Collection
 from hpcctl.site.findings import Finding, KeyPath, starts_with
 from hpcctl.site.layout import Layout
 from hpcctl.site.model import Site
-from hpcctl.site.rules import admin, lustre, machines, names, network, storage, tags, waivers
+from hpcctl.site.rules import (
+    admin,
+    clusters,
+    lustre,
+    machines,
+    names,
+    network,
+    storage,
+    tags,
+    waivers,
+)
 from hpcctl.site.rules.registry import RULES
 
-SUBJECTS = (network, names, admin, machines, storage, lustre, tags, waivers)
+SUBJECTS = (network, names, admin, machines, storage, lustre, clusters, tags, waivers)
 
 
 def check(site: Site, broken: Collection[KeyPath] = ()) -> list[Finding]:

@@ -34,6 +34,14 @@ def admin_name(layout: Layout) -> Iterator[Problem]:
         )
 
 
+@rule()
+def windows_admin_name(layout: Layout) -> Iterator[Problem]:
+    """Windows takes user names of up to 20 characters."""
+    name, jumpbox = layout.site.admin.username, layout.site.jumpbox
+    if jumpbox and jumpbox.os == "windows" and len(name) > 20:
+        yield Problem(("admin", "username"), "the name is too long for Windows", f"use {name[:20]}")
+
+
 @rule(waivable=False)
 def private_key(layout: Layout) -> Iterator[Problem]:
     """A private key must never reach the generated code, the state or Azure."""

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from hpcctl.catalog.azure import LUSTRE_SKUS, advised_lustre_prefix
-from hpcctl.site.findings import dotted, shown
+from hpcctl.site.findings import KeyPath, dotted, shown
 from hpcctl.site.layout import Layout
 from hpcctl.site.ranges import RESERVED_ADDRESSES
 from hpcctl.site.rules.names import repeats
@@ -110,24 +110,41 @@ def lustre_import_prefix(layout: Layout) -> Iterator[Problem]:
             yield Problem(path, f"{shown(prefix)} does not start with /", f"use /{prefix}")
 
 
+def _mounts(layout: Layout, cluster: str | None = None) -> list[tuple[KeyPath, str]]:
+    """Of the file systems, then of one cluster's NFS mounts."""
+    found: list[tuple[KeyPath, str]] = [
+        (("lustre", key, "mount"), layout.mount(key)) for key in layout.site.lustre
+    ]
+    nfs = layout.site.clusters[cluster].mounts if cluster else {}
+    return found + [
+        (("clusters", cluster or "", "mounts", k, "mount"), m.mount) for k, m in nfs.items()
+    ]
+
+
 @rule(waivable=False)
 def mount_path(layout: Layout) -> Iterator[Problem]:
     """A mount point goes into commands and fstab: a plain absolute path, and no system folder."""
-    for key, block in layout.site.lustre.items():
-        mount, path = block.mount, ("lustre", key, "mount")
-        if mount and not re.fullmatch(r"(/(?!\.\.?(/|$))[\w.+@-]+)+/?", mount, re.ASCII):
-            plain = "/".join(re.findall(r"[\w+@-]+", mount, re.ASCII)) or "lustre"
+    site = layout.site
+    taken = _SYSTEM_FOLDERS.split() + (["/shared", "/sched"] if site.clusters else [])
+    for path, mount in dict(
+        item for c in (None, *site.clusters) for item in _mounts(layout, c)
+    ).items():
+        if path[0] == "lustre" and not site.lustre[str(path[1])].mount:
+            continue
+        if not re.fullmatch(r"(/(?!\.\.?(/|$))[\w.+@-]+)+/?", mount, re.ASCII):
+            plain = "/".join(re.findall(r"[\w+@-]+", mount, re.ASCII)) or "data"
             yield Problem(path, f"{shown(mount)} is not a plain absolute path", f"use /{plain}")
-        elif mount and mount.rstrip("/") in _SYSTEM_FOLDERS.split():
-            yield Problem(path, f"mounting on {mount} would hide a system folder", "use /lustre")
+        elif mount.rstrip("/") in taken:
+            yield Problem(path, f"mounting on {mount} would hide a system folder", "use /data")
 
 
 @rule()
 def duplicate_mount(layout: Layout) -> Iterator[Problem]:
     """Two file systems cannot share a mount point."""
-    mounts = [
-        (("lustre", key, "mount"), posixpath.normpath(layout.mount(key)))
-        for key in layout.site.lustre
-    ]
-    for path, mount, first in repeats(mounts):
-        yield Problem(path, f"{shown(mount)} is also {dotted(first)}", f"use /mnt/{path[1]}")
+    clashes = (
+        clash
+        for cluster in (None, *layout.site.clusters)
+        for clash in repeats((p, posixpath.normpath(m)) for p, m in _mounts(layout, cluster))
+    )
+    for path, mount, first in dict.fromkeys(clashes):
+        yield Problem(path, f"{shown(mount)} is also {dotted(first)}", f"use /mnt/{path[-2]}")

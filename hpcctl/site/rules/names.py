@@ -125,6 +125,8 @@ def resource_name(layout: Layout) -> Iterator[Problem]:
         yield from _BASTION.problems(("bastion", "name"), site.bastion.name)
     if site.cyclecloud:
         yield from _VM.problems(("cyclecloud", "name"), site.cyclecloud.name)
+    if site.jumpbox:
+        yield from _VM.problems(("jumpbox", "name"), site.jumpbox.name)
     for key, account in layout.accounts.items():
         yield from _ACCOUNT.problems(("storage", key, "name"), account.settings.name)
     for key, block in site.lustre.items():
@@ -172,6 +174,11 @@ def duplicate_name(layout: Layout) -> Iterator[Problem]:
         {("network", "subnets", role, "name"): name for role, name in layout.subnet_names.items()},
         {("lustre", key, "name"): layout.file_system(key) for key in site.lustre},
         accounts,
+        {
+            (key, "name"): vm
+            for key, vm in [("cyclecloud", layout.server), ("jumpbox", layout.jumpbox)]
+            if vm
+        },
     ]
     for names in kinds:
         for path, name, first in repeats((path, name.lower()) for path, name in names.items()):

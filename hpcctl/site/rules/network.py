@@ -129,7 +129,7 @@ def open_to_internet(layout: Layout) -> Iterator[Problem]:
 def allowed_ip_private(layout: Layout) -> Iterator[Problem]:
     """Bastion and storage see the address after NAT, so a private one never matches."""
     for index, cidr in enumerate(layout.site.network.allowed_ips):
-        if is_private(cidr):
+        if is_private(cidr) and layout.site.bastion:
             hint = "use the public address that your network has on the internet"
             yield Problem((*_ALLOWED, index), f"{cidr} is private and lets nobody in", hint)
 
@@ -145,11 +145,11 @@ def example_address(layout: Layout) -> Iterator[Problem]:
 
 @rule("warning")
 def server_unreachable(layout: Layout) -> Iterator[Problem]:
-    """People reach the server only through Bastion, and its web UI only through a tunnel."""
+    """People come in through Bastion's tunnel or, without Bastion, from a private range."""
     bastion = layout.site.bastion
-    if layout.site.cyclecloud and not bastion:
-        message = "without Bastion nobody can log in to the CycleCloud server"
-        yield Problem(("bastion",), message, "delete `bastion: false`")
+    if (layout.site.cyclecloud or layout.site.jumpbox) and not (bastion or layout.direct_sources):
+        hint = "delete `bastion: false`, or list your VPN's range in network.allowed_ips"
+        yield Problem(("bastion",), "without Bastion nobody can log in", hint, (_ALLOWED,))
     elif layout.site.cyclecloud and bastion and bastion.sku == "Basic":
         message = "Basic has no tunnel, so CycleCloud's web UI cannot be reached"
         yield Problem(("bastion", "sku"), message, "use Standard")

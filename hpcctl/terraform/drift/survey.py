@@ -2,7 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
-from hpcctl.azure.client import WORKERS, Azure
+from hpcctl.azure.client import WORKERS
 from hpcctl.terraform.config import read_only, resources
 from hpcctl.terraform.drift.items import Drift, Item
 from hpcctl.terraform.drift.locator import Found, Locator
@@ -13,7 +13,7 @@ from hpcctl.terraform.state import State
 from hpcctl.terraform.workspace import Workspace
 
 
-def survey(space: Workspace, state: State, azure: Azure, locator: Locator) -> Drift:
+def survey(space: Workspace, state: State, locator: Locator) -> Drift:
     declared = resources(space.config)
     checkable = [a for a in state.ids if kind_of(a) and type_of(a) != WAIT]
     with ThreadPoolExecutor(WORKERS) as pool:
@@ -46,7 +46,7 @@ def survey(space: Workspace, state: State, azure: Azure, locator: Locator) -> Dr
         if _has_failed(address, found)
     ]
     others = {value.lower() for value in state.ids.values()}
-    drift.unmanaged += unmanaged(space, azure, {**candidates, **alive}, others)
+    drift.unmanaged += unmanaged(space, {**candidates, **alive}, others)
     if alive:
         with space.plan(read_only(space.config)) as plan:
             edited = sorted(plan.edited_outside.items())

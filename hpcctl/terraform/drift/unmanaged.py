@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import Any
 
-from hpcctl.azure.client import Azure
 from hpcctl.site.layout import Layout
 from hpcctl.terraform.config import Json, resources
 from hpcctl.terraform.drift.items import Item
@@ -14,9 +13,7 @@ from hpcctl.terraform.workspace import Workspace
 _CYCLECLOUD_TAGS = {"cyclecloudcluster", "clustername"}
 
 
-def unmanaged(
-    space: Workspace, azure: Azure, known: dict[str, Found], in_state: set[str]
-) -> list[Item]:
+def unmanaged(space: Workspace, known: dict[str, Found], in_state: set[str]) -> list[Item]:
     if f"{GROUP}.main" not in known:
         return []
     group = known[f"{GROUP}.main"].id
@@ -26,7 +23,7 @@ def unmanaged(
         properties = found.body.get("properties") or {}
         # A VM's disks and an endpoint's network card.
         ours.update(_ids([properties.get("storageProfile"), properties.get("networkInterfaces")]))
-    listed = azure.items(f"{group}/resources", KINDS[GROUP].api)
+    listed = space.azure.items(f"{group}/resources", KINDS[GROUP].api)
     ours |= {item["id"].lower() for item in listed if _is_made_for_us(item)}
     disks = _server_disks(space)
     return [

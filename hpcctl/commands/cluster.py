@@ -1,0 +1,191 @@
+"""`hpcctl cluster`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from hpcctl.commands import session
+from hpcctl.commands.options import (
+    allow_option,
+    choose,
+    confirm,
+    file_option,
+    json_option,
+    print_json,
+    print_text,
+    yes_option,
+)
+from hpcctl.console import say
+from hpcctl.errors import HpcctlError
+
+if TYPE_CHECKING:
+    from hpcctl.cyclecloud.server import Server
+    from hpcctl.site.layout import Layout
+
+_name_argument = click.argument("name", required=False)
+
+
+def _chosen(file: Path, name: str | None) -> tuple["Layout", str]:
+    layout = session.layout(file)
+    return layout, choose("cluster", name, layout.site.clusters)
+
+
+def server_of(layout: "Layout") -> "Server":
+    from hpcctl.cyclecloud.server import Server
+
+    return Server(session.azure(layout), layout)
+
+
+@click.group()
+def cluster() -> None:
+    """See, start, stop and test clusters.
+
+    NAME may be left out if the site has one cluster. These commands reach the server through
+    Azure, so they need no tunnel and take half a minute at least.
+
+    \b
+    Example:
+      hpcctl cluster status
+    """
+
+
+@cluster.command()
+@_name_argument
+@file_option
+@click.option("--parameters", is_flag=True, help="Print the parameter file instead.")
+@json_option
+def render(name: str | None, file: Path, parameters: bool, as_json: bool) -> None:
+    """Print the cluster's CycleCloud template. Needs no login.
+
+    \b
+    Example:
+      hpcctl cluster render main
+    """
+    from hpcctl.cyclecloud.template import definition
+
+    found = definition(*_chosen(file, name))
+    if as_json or parameters:
+        print_json(found.parameters if parameters else found._asdict())
+    else:
+        click.echo(found.template, nl=False)
+
+
+@cluster.command()
+@_name_argument
+@file_option
+@json_option
+def status(name: str | None, file: Path, as_json: bool) -> None:
+    """Count the cluster's nodes by state.
+
+    \b
+    Example:
+      hpcctl cluster status main --json
+    """
+    layout, name = _chosen(file, name)
+    found = server_of(layout).status(name)
+    if as_json:
+        print_json({"name": name, **found})
+    elif not found["exists"]:
+        print_text(f"CycleCloud has no cluster {name}; `hpcctl apply` imports it.")
+    else:
+        queues = {queue: {"nodes": 0} for queue in sorted(layout.site.clusters[name].queues)}
+        for array, counts in (queues | found["nodes"]).items():
+            print_text(f"{array:<16}{', '.join(f'{n} {state}' for state, n in counts.items())}")
+
+
+@cluster.command()
+@_name_argument
+@file_option
+@yes_option
+def start(name: str | None, file: Path, yes: bool) -> None:
+    """Start the cluster, and wait for its head and login nodes.
+
+    \b
+    Example:
+      hpcctl cluster start main --yes
+    """
+    layout, name = _chosen(file, name)
+    confirm(f"Start {name}?", yes)
+    say(f"Starting {name}...")
+    server_of(layout).operate(name, "start")
+    say(f"Started. `hpcctl ssh {name}` logs in.")
+
+
+@cluster.command()
+@_name_argument
+@file_option
+@yes_option
+def stop(name: str | None, file: Path, yes: bool) -> None:
+    """Stop every node. Jobs end; home directories stay.
+
+    \b
+    Example:
+      hpcctl cluster stop main
+    """
+    layout, name = _chosen(file, name)
+    confirm(f"Stop {name}, and end its jobs?", yes)
+    say(f"Stopping {name}...")
+    server_of(layout).operate(name, "stop")
+    say("Stopped.")
+
+
+@cluster.command()
+@_name_argument
+@file_option
+@yes_option
+@allow_option
+def delete(name: str | None, file: Path, yes: bool, allowed: tuple[str, ...]) -> None:
+    """Stop and delete the cluster, with its built-in home directories.
+
+    While it is in the site file, the next apply creates it anew.
+
+    \b
+    Example:
+      hpcctl cluster delete main --allow-data-loss clusters.main
+    """
+    from hpcctl.terraform.clusters import warn_of_leftovers
+    from hpcctl.terraform.risk import is_allowed
+
+    layout, name = _chosen(file, name)
+    # What the file says now may not be what was deployed, so a built-in home is assumed.
+    if not is_allowed(f"clusters.{name}", allowed):
+        raise HpcctlError(
+            f"nothing was changed: this would delete the disks of {name}, and any homes on them",
+            f"to go ahead, add --allow-data-loss clusters.{name}",
+        )
+    confirm(f"Delete {name}?", yes)
+    say(f"Deleting {name}...")
+    server = server_of(layout)
+    server.operate(name, "delete")
+    server.forget_import(name)
+    warn_of_leftovers(server, name)
+    say("Deleted.")
+
+
+@cluster.command()
+@_name_argument
+@file_option
+@yes_option
+@json_option
+def check(name: str | None, file: Path, yes: bool, as_json: bool) -> None:
+    """Run a small job that writes to each mount.
+
+    It starts one node of the default queue.
+
+    \b
+    Example:
+      hpcctl cluster check main --yes
+    """
+    layout, name = _chosen(file, name)
+    if layout.site.clusters[name].template:
+        raise HpcctlError(f"{name} has its own template", "log in and submit a job yourself")
+    confirm(f"Run a job on {name}, which starts a node?", yes)
+    say("Waiting for the job...")
+    steps = server_of(layout).operate(name, "check").splitlines()
+    if not steps:
+        raise HpcctlError("the server reported nothing of the job", "try again")
+    if as_json:
+        print_json({"name": name, "steps": steps})
+    else:
+        print_text("\n".join(steps))

@@ -1,0 +1,192 @@
+"""`hpcctl lustre`."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from hpcctl.commands import session
+from hpcctl.commands.options import (
+    allow_option,
+    choose,
+    confirm,
+    file_option,
+    json_option,
+    print_json,
+    print_text,
+    yes_option,
+)
+from hpcctl.console import say
+from hpcctl.errors import HpcctlError
+
+if TYPE_CHECKING:
+    from hpcctl.azure.lustre_jobs import FileSystem, Job
+    from hpcctl.site.layout import Layout
+
+_name_argument = click.argument("name", required=False)
+_no_wait_option = click.option("--no-wait", is_flag=True, help="Return once the job has started.")
+_ON_CONFLICT = {
+    "skip": "Skip",
+    "fail": "Fail",
+    "overwrite-if-dirty": "OverwriteIfDirty",
+    "overwrite": "OverwriteAlways",
+}
+
+
+def _chosen(
+    file: Path, name: str | None, *, linked: bool = False
+) -> tuple["Layout", str, "FileSystem"]:
+    from hpcctl.azure.lustre_jobs import FileSystem
+
+    layout = session.layout(file)
+    name = choose("file system", name, layout.site.lustre)
+    if linked and not layout.site.lustre[name].blob:
+        raise HpcctlError(
+            f"lustre.{name} has no blob link, and one can be set only at creation",
+            "copy the files from a node, for example with azcopy",
+        )
+    return layout, name, FileSystem(session.azure(layout), layout, name)
+
+
+def _see_through(ask: "Callable[[], Job | None]", no_wait: bool) -> None:
+    from hpcctl.azure.lustre_jobs import follow
+
+    say("Started. It runs on without this command; `hpcctl lustre status` shows it.")
+    if not no_wait:
+        follow(ask)
+
+
+def _from_root(_: click.Context, __: click.Parameter, value: str | tuple[str, ...]) -> object:
+    if not all(path.startswith("/") for path in ([value] if isinstance(value, str) else value)):
+        raise click.BadParameter("start it with /, the root of the file system")
+    return value
+
+
+@click.group()
+def lustre() -> None:
+    """Move files between Lustre and its blob container.
+
+    NAME may be left out if the site has one file system.
+
+    \b
+    Example:
+      hpcctl lustre export scratch
+    """
+
+
+@lustre.command()
+@_name_argument
+@file_option
+@json_option
+def status(name: str | None, file: Path, as_json: bool) -> None:
+    """Show the file system's health and its jobs.
+
+    \b
+    Example:
+      hpcctl lustre status
+    """
+    _, name, system = _chosen(file, name)
+    its, jobs = system.read()["properties"], system.jobs()
+    state, health = its.get("provisioningState"), (its.get("health") or {}).get("state")
+    if as_json:
+        listed = [job._asdict() for job in jobs]
+        print_json({"name": name, "provisioning_state": state, "health": health, "jobs": listed})
+        return
+    print_text(f"{name}: {its['storageCapacityTiB']:g} TiB, {state}, {health or 'health unknown'}")
+    for job in jobs:
+        print_text(f"  {job.kind} {job.name} {job.started}  {job.state}: {job.detail}")
+
+
+@lustre.command("import")
+@_name_argument
+@file_option
+@click.option(
+    "--prefix",
+    "prefixes",
+    multiple=True,
+    default=["/"],
+    callback=_from_root,
+    help="Import only the blobs under this path. May be repeated.",
+)
+@click.option(
+    "--on-conflict",
+    type=click.Choice(list(_ON_CONFLICT)),
+    default="skip",
+    show_default=True,
+    help="What to do with a file that exists. Overwriting needs --allow-data-loss.",
+)
+@_no_wait_option
+@yes_option
+@allow_option
+def import_(
+    name: str | None,
+    file: Path,
+    prefixes: tuple[str, ...],
+    on_conflict: str,
+    no_wait: bool,
+    yes: bool,
+    allowed: tuple[str, ...],
+) -> None:
+    """Make the container's blobs appear as files.
+
+    Their content loads on first read. Exits 1 unless the job completes in full.
+
+    \b
+    Example:
+      hpcctl lustre import scratch --prefix /inputs
+    """
+    from hpcctl.terraform.risk import is_allowed
+
+    _, name, system = _chosen(file, name, linked=True)
+    if on_conflict.startswith("overwrite") and not is_allowed(f"lustre.{name}", allowed):
+        raise HpcctlError(
+            "nothing was changed: overwriting loses changes that were not exported",
+            f"to go ahead, add --allow-data-loss lustre.{name}",
+        )
+    confirm(f"Import {', '.join(prefixes)} into {name}?", yes)
+    _see_through(system.start_import(list(prefixes), _ON_CONFLICT[on_conflict]), no_wait)
+
+
+@lustre.command()
+@_name_argument
+@file_option
+@click.option("--path", default="/", callback=_from_root, help="Export only this folder.")
+@_no_wait_option
+@yes_option
+def export(name: str | None, file: Path, path: str, no_wait: bool, yes: bool) -> None:
+    """Copy new and changed files to the container.
+
+    Deletions, renames and permission changes are not copied. Stop all writing before a last
+    export. Exits 1 unless the job completes.
+
+    \b
+    Example:
+      hpcctl lustre export scratch --yes
+    """
+    _, name, system = _chosen(file, name, linked=True)
+    confirm(f"Export {path} of {name}, overwriting older blobs?", yes)
+    _see_through(system.start_export(path), no_wait)
+
+
+@lustre.command("mount-command")
+@_name_argument
+@file_option
+@json_option
+def mount_command(name: str | None, file: Path, as_json: bool) -> None:
+    """Print the command that mounts the file system on a node.
+
+    \b
+    Example:
+      hpcctl lustre mount-command
+    """
+    from hpcctl.catalog.azure import lustre_mount_command
+
+    layout, name, system = _chosen(file, name)
+    if not (address := (system.read()["properties"].get("clientInfo") or {}).get("mgsAddress")):
+        raise HpcctlError(f"{name} has no address yet", "see `hpcctl lustre status`")
+    command = lustre_mount_command(address, layout.mount(name))
+    if as_json:
+        print_json({"name": name, "command": command})
+    else:
+        print_text(command)

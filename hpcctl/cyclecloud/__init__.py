@@ -1,0 +1,1 @@
+"""Setting up the CycleCloud server, and its clusters, through managed run commands."""

@@ -1,0 +1,139 @@
+"""Whole scripts for run commands, put together from scripts/ and the site."""
+
+import base64
+import json
+import shlex
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from hpcctl.cyclecloud.fingerprints import digest, fingerprints
+from hpcctl.cyclecloud.schedulers import WIRINGS
+from hpcctl.cyclecloud.template import OWN_PROJECT_VERSION, definition, own_project
+from hpcctl.site.cluster_model import Project, uid_of
+from hpcctl.site.layout import Layout
+
+Variables = Mapping[str, str | int | Sequence[str]]
+
+
+class Command(NamedTuple):
+    name: str
+    """Ends in a digest of its settings: only a new command is sure to run again after failing."""
+    script: str
+    parameters: dict[str, str]
+
+
+def _source(name: str) -> str:
+    text = (Path(__file__).with_name("scripts") / f"{name}.sh").read_text(encoding="utf-8")
+    return text.partition("\n")[2]  # Without the line that names the shell for shellcheck.
+
+
+def _script(variables: Variables, *parts: str) -> str:
+    def quoted(value: str | int | Sequence[str]) -> str:
+        return shlex.quote(str(value)) if isinstance(value, str | int) else f"({shlex.join(value)})"
+
+    head = [f"{name}={quoted(value)}\n" for name, value in variables.items()]
+    return "".join(["#!/bin/bash\nset -euo pipefail\n", *head, *parts])
+
+
+def _files(files: Mapping[str, bytes]) -> str:
+    """As base64, so that every byte survives Terraform, Azure and the shell."""
+    return "\n" + "".join(
+        f"put_file {shlex.quote(path)} '{base64.b64encode(content).decode()}'\n"
+        for path, content in sorted(files.items())
+    )
+
+
+def setup_command(layout: Layout) -> Command:
+    site = layout.site
+    cloud = {"china": "china", "usgov": "usgov", "usdod": "usgov"}.get(site.location[:5], "public")
+    variables = {
+        "admin": site.admin.username,
+        "admin_key": site.admin.ssh_public_key or "",
+        "cloud": cloud,
+        "region": site.location,
+        "group": layout.resource_group,
+        "locker": layout.accounts["locker"].name,
+    }
+    script = _script(variables, _source("common"), _source("setup"))
+    return Command(f"hpcctl-setup-{digest(variables)}", script, {})
+
+
+def cluster_command(layout: Layout, name: str) -> Command:
+    cluster, (template, section, parameters) = layout.site.clusters[name], definition(layout, name)
+    files = {
+        "template.txt": template.encode(),
+        "parameters.json": json.dumps(parameters, indent=2, sort_keys=True).encode(),
+    }
+    own = () if cluster.template else (_own_project(layout, name),)
+    for project in (*own, *cluster.loaded_projects):
+        files |= {f"projects/{project.name}/{path}": data for path, data in project.files.items()}
+    variables = {**_cluster_variables(layout, name), "section": section}
+    parts = (_source("common"), _source("nodes"), _files(files), _source("cluster"))
+    keys = fingerprints(layout, name)
+    return Command(f"hpcctl-cluster-{name}-{digest(keys)}", _script(variables, *parts), keys)
+
+
+def _cluster_variables(layout: Layout, name: str) -> Variables:
+    """A cluster that has left the file can still be stopped and deleted by its name."""
+    cluster = layout.site.clusters.get(name)
+    scheduler = cluster.scheduler if cluster and not cluster.template else ""
+    return {
+        "admin": layout.site.admin.username,
+        "cluster": name,
+        "scheduler": scheduler,
+        "head": WIRINGS[scheduler].head if scheduler else "",
+    }
+
+
+def _own_project(layout: Layout, name: str) -> Project:
+    """What a template cannot say. It runs at each start of a node, and again on a change."""
+    cluster = layout.site.clusters[name]
+    users = sorted(cluster.users.items())
+    accounts: Variables = {
+        "users": [user for user, _ in users],
+        "uids": [str(uid_of(*entry)) for entry in users],
+    }
+    head: Variables = {
+        **accounts,
+        "keys": [entry.ssh_public_key for _, entry in users],
+        "lustre_mounts": [layout.mount(key) for key in sorted(layout.site.lustre)],
+        "scheduler": cluster.scheduler,
+        "queues": sorted(cluster.queues),
+        "mpi_queues": " ".join(sorted(key for key, queue in cluster.queues.items() if queue.mpi)),
+        "default_queue": cluster.default_queue or "",
+        "idle_seconds": 60 * cluster.idle_minutes,
+        "settings": [f"{key}={value}" for key, value in sorted(cluster.settings.items())],
+    }
+    files = {
+        "project.ini": f"[project]\nname = {own_project(name)}\nversion = {OWN_PROJECT_VERSION}\n",
+        "specs/default/cluster-init/scripts/users.sh": _script(accounts, _source("users")),
+        "specs/head/cluster-init/scripts/head.sh": _script(head, _source("head")),
+    }
+    encoded = {path: text.encode() for path, text in files.items()}
+    return Project(own_project(name), OWN_PROJECT_VERSION, encoded)
+
+
+def check_script(layout: Layout, name: str) -> str:
+    cluster = layout.site.clusters[name]
+    nfs = {m.mount: "ro" in (m.options or "").split(",") for m in cluster.mounts.values()}
+    lustre = [layout.mount(key) for key in sorted(layout.site.lustre)]
+    job: Variables = {
+        "scheduler": cluster.scheduler,
+        "writable": [*lustre, *sorted(path for path in nfs if not nfs[path])],
+        "read_only": sorted(path for path in nfs if nfs[path]),
+    }
+    return _script(job, _source("check"))
+
+
+def operation_script(layout: Layout, name: str, operation: str) -> str:
+    """`operation` is status, start, stop, delete or check."""
+    variables = {**_cluster_variables(layout, name), "operation": operation}
+    files = {"check.sh": check_script(layout, name).encode()} if operation == "check" else {}
+    parts = (_source("common"), _source("nodes"), _files(files), _source("operate"))
+    return _script(variables, *parts)
+
+
+def password_script(public_key: bytes) -> str:
+    parts = (_source("common"), _files({"reader.pem": public_key}), _source("password"))
+    return _script({}, *parts)

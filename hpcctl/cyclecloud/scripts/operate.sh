@@ -1,0 +1,32 @@
+# shellcheck shell=bash
+# One of the `hpcctl cluster` commands.
+
+stop_cluster() {
+  step "stop $cluster" cyclecloud terminate_cluster "$cluster"
+  wait_for "the nodes of $cluster to stop" 2400 nodes_are off
+}
+
+if ! cluster_exists; then
+  case $operation in
+    status) echo '{"exists": false, "nodes": {}, "login_address": null}' ;;
+    stop | delete) echo "CycleCloud has no cluster $cluster." ;;
+    *) fail "CycleCloud has no cluster $cluster. Run: hpcctl apply" ;;
+  esac
+  exit
+fi
+
+case $operation in
+  status) nodes summary login "$head" scheduler server master ;;
+  start) start_cluster ;;
+  stop) stop_cluster ;;
+  delete)
+    stop_cluster
+    step "delete $cluster" cyclecloud delete_cluster "$cluster"
+    rm -f "$records/cluster-$cluster".*
+    ;;
+  check)
+    address=$(nodes addresses "$head")
+    [[ -n $address ]] || fail "$cluster is not running. Run: hpcctl cluster start $cluster"
+    on_node "$address" -i -u "$admin" bash -s <check.sh
+    ;;
+esac

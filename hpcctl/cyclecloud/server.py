@@ -1,0 +1,100 @@
+"""Runs scripts on a deployed site's CycleCloud server, through Azure and not the network."""
+
+import base64
+import contextlib
+import json
+import secrets
+
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import padding, rsa
+
+from hpcctl.azure.client import Azure, AzureError, Json
+from hpcctl.cyclecloud.payloads import operation_script, password_script
+from hpcctl.errors import HpcctlError
+from hpcctl.site.layout import Layout
+
+_API = "2024-03-01"
+_LONGEST_SECONDS = 3600
+
+
+class Server:
+    def __init__(self, azure: Azure, layout: Layout, vm_id: str | None = None) -> None:
+        self._azure = azure
+        self._layout = layout
+        group = f"{azure.subscription}/resourceGroups/{layout.resource_group}"
+        self.id = vm_id or f"{group}/providers/Microsoft.Compute/virtualMachines/{layout.server}"
+
+    def operate(self, cluster: str, operation: str) -> str:
+        return self._run(operation, operation_script(self._layout, cluster, operation))
+
+    def status(self, cluster: str) -> Json:
+        output = self.operate(cluster, "status")
+        try:
+            return {"exists": True, **json.loads(output)}
+        except (ValueError, TypeError):
+            raise HpcctlError(
+                f"the server's answer is no status: {output!r}", "try again"
+            ) from None
+
+    def password(self) -> str:
+        key = rsa.generate_private_key(65537, 3072)
+        formats = (serialization.Encoding.PEM, serialization.PublicFormat.SubjectPublicKeyInfo)
+        sealed = self._run("password", password_script(key.public_key().public_bytes(*formats)))
+        oaep = padding.OAEP(padding.MGF1(hashes.SHA1()), hashes.SHA1(), None)  # OpenSSL's default.
+        try:
+            return key.decrypt(base64.b64decode(sealed), oaep).decode().strip()
+        except ValueError:
+            raise HpcctlError("the server's answer is no password", "try again") from None
+
+    def forget_import(self, cluster: str) -> None:
+        """Delete the cluster's run command, so that the next apply runs it again."""
+        for command in self._azure.items(f"{self.id}/runCommands", _API):
+            if command["name"].rpartition("-")[0] == f"hpcctl-cluster-{cluster}":
+                self._azure.call("DELETE", f"{self.id}/runCommands/{command['name']}", _API)
+
+    def leftovers(self, cluster: str) -> list[str]:
+        group = self.id.partition("/providers/")[0]
+        return [
+            item["id"]
+            for item in self._azure.items(f"{group}/resources", "2023-07-01")
+            for key, value in (item.get("tags") or {}).items()
+            if key.lower() == "clustername" and value.partition("(")[0] == cluster
+        ]
+
+    def _run(self, purpose: str, script: str) -> str:
+        if not (machine := self._azure.get(self.id, _API)):
+            raise HpcctlError(f"there is no server at {self.id}", "run `hpcctl apply`")
+        path = f"{self.id}/runCommands/hpcctl-{purpose}-{secrets.token_hex(4)}"
+        properties = {
+            "source": {"script": script},
+            "timeoutInSeconds": _LONGEST_SECONDS,
+            "treatFailureAsDeploymentFailure": True,
+        }
+        body = {"location": machine["location"], "properties": properties}
+        try:
+            self._azure.put(path, _API, body, _LONGEST_SECONDS + 300)
+            return str(instance_view(self._azure, path).get("output") or "").strip()
+        except AzureError as error:
+            if cause := failure_of(self._azure, path):
+                raise HpcctlError(cause) from None
+            error.hint = f"the server has to be running: `az vm start --ids {self.id}`"
+            raise
+        finally:
+            with contextlib.suppress(AzureError):  # A VM holds only 25.
+                self._azure.call("DELETE", path, _API)
+
+
+def instance_view(azure: Azure, command_id: str) -> Json:
+    found = azure.call("GET", command_id, _API, expand="instanceView")
+    view: Json = found["properties"].get("instanceView") or {}
+    return view
+
+
+def failure_of(azure: Azure, command_id: str) -> str:
+    """What a run command's script said when it failed, if Azure can tell."""
+    with contextlib.suppress(AzureError):
+        view = instance_view(azure, command_id)
+        if view.get("executionState") in ("Failed", "TimedOut"):
+            said = view.get("error") or view.get("executionMessage") or view["executionState"]
+            return str(said).strip().removeprefix("hpcctl: ")
+    return ""

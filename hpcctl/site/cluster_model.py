@@ -1,0 +1,149 @@
+"""The keys of a `clusters` entry."""
+
+import zlib
+from typing import Annotated, Literal, NamedTuple, get_args
+
+from pydantic import Field, PrivateAttr
+
+from hpcctl.site.block import Block
+from hpcctl.site.values import (
+    ExactText,
+    Names,
+    Parameter,
+    Switch,
+    Text,
+    VmSizeName,
+    WholeNumber,
+    one_of,
+)
+
+Scheduler = Literal["slurm", "openpbs", "gridengine"]
+_OnIdle = Literal["terminate", "deallocate"]
+_Zone = Literal["1", "2", "3", "none"]
+
+
+class Queue(Block):
+    size: VmSizeName = Field(description="The VM size.", examples=["Standard_HB176rs_v4"])
+    max_nodes: Annotated[int, Field(ge=1, le=10_000), WholeNumber] = Field(
+        description="The ceiling. An idle queue has no nodes.", examples=[8]
+    )
+    default: Switch = Field(False, description="Takes the jobs that name no queue.")
+    mpi: Switch = Field(False, description="Puts a job's nodes on one InfiniBand fabric.")
+    spot: Switch = Field(False, description="Cheaper nodes that Azure may take back.")
+    image: Text | None = Field(None, description="Default: the cluster's.", examples=["almalinux8"])
+    boot_disk_gib: Annotated[int, Field(ge=30, le=4095), WholeNumber] | None = Field(
+        None, description="Default: the image's size.", examples=[128]
+    )
+    on_idle: Annotated[_OnIdle, one_of(get_args(_OnIdle))] = Field(
+        "terminate", description="A deallocated node starts sooner, and its disk keeps costing."
+    )
+
+
+class Export(Block):
+    address: Text = Field(description="The NFS server.", examples=["10.0.200.4"])
+    export: Text = Field(description="The exported path.", examples=["/export"])
+    options: Text | None = Field(None, description="Mount options.", examples=["vers=3"])
+
+
+class Mount(Export):
+    type: Annotated[Literal["nfs"], one_of(["nfs"])] = Field("nfs", description="The protocol.")
+    mount: Text = Field(description="Where nodes mount it.", examples=["/apps"])
+
+
+class User(Block):
+    ssh_public_key: Text = Field(
+        description="One OpenSSH public key.", examples=["ssh-ed25519 AAAA..."]
+    )
+    uid: Annotated[int, Field(ge=1000, le=2**31 - 1), WholeNumber] | None = Field(
+        None, description="Default: from 30000 to 59999, made from the name.", examples=[30001]
+    )
+
+
+def uid_of(name: str, user: User) -> int:
+    """From the name alone, so that adding a user renumbers nobody's files."""
+    return user.uid or 30_000 + zlib.crc32(name.encode()) % 30_000
+
+
+class Project(NamedTuple):
+    name: str
+    version: str
+    files: dict[str, bytes]
+
+    @property
+    def specs(self) -> set[str]:
+        return {path.split("/")[1] for path in self.files if path.startswith("specs/")}
+
+
+class Cluster(Block):
+    scheduler: Annotated[Scheduler, one_of(get_args(Scheduler))] = Field(
+        "slurm", description="For any other, give a `template`."
+    )
+    queues: dict[str, Queue] = Field({}, description="Queues, or Slurm partitions, by name.")
+    image: Text = Field(
+        "almalinux8",
+        description="A CycleCloud alias, a marketplace URN or an image's id. The default is the "
+        "HPC image, which has the Lustre client.",
+    )
+    head_size: VmSizeName = Field("Standard_D4as_v5", description="Of the head and login nodes.")
+    head_zone: Annotated[_Zone, one_of(get_args(_Zone))] | None = Field(
+        None,
+        description="1, 2, 3 or `none`. Default: Lustre's. The built-in home cannot change zone.",
+        examples=["none"],
+    )
+    login_nodes: Annotated[int, Field(ge=0, le=100), WholeNumber] = Field(
+        0, description="Without one, people log in to the head node."
+    )
+    idle_minutes: Annotated[int, Field(ge=1, le=10_080), WholeNumber] = Field(
+        5, description="How long a node waits for another job."
+    )
+    health_checks: Switch = Field(False, description="Tests each compute node before it joins.")
+    trusted_launch: Switch = Field(False, description="A virtual TPM and Secure Boot.")
+    encryption_at_host: Switch = Field(
+        False, description="The subscription needs the `EncryptionAtHost` feature registered."
+    )
+    settings: dict[str, ExactText] = Field(
+        {},
+        description="slurm.conf settings, OpenPBS server attributes or Grid Engine scheduler "
+        "settings.",
+        examples=[{"MaxArraySize": "10001"}],
+    )
+    users: dict[str, User] = Field({}, description="Accounts besides the administrator's.")
+    home_gib: Annotated[int, Field(ge=10, le=32_767), WholeNumber] = Field(
+        100, description="The built-in `/shared`, on the head node. It is fixed at first start."
+    )
+    home: Export | None = Field(None, description="An NFS export to use as `/shared` instead.")
+    mounts: dict[str, Mount] = Field({}, description="More NFS mounts, by name.")
+    cloud_init: ExactText | None = Field(
+        None, description="Runs on every node before CycleCloud does.", examples=["#!/bin/bash"]
+    )
+    projects: Names = Field(
+        (), description="Folders of cluster-init projects.", examples=[["projects/solver"]]
+    )
+    template: Text | None = Field(
+        None, description="Your own CycleCloud template, to use instead.", examples=["lsf.txt"]
+    )
+    parameters: dict[str, Parameter] = Field(
+        {},
+        description="For `template`. Unquoted whole numbers, `true` and `false` keep their kind.",
+        examples=[{"MaxCount": 8}],
+    )
+
+    # The loader fills these in, so that nothing after it reads files.
+    _template_text: str = PrivateAttr("")
+    _projects: tuple[Project, ...] = PrivateAttr(())
+
+    @property
+    def template_text(self) -> str:
+        return self._template_text
+
+    @property
+    def loaded_projects(self) -> tuple[Project, ...]:
+        return self._projects
+
+    def attach(self, template_text: str, projects: tuple[Project, ...]) -> None:
+        self._template_text, self._projects = template_text, projects
+
+    @property
+    def default_queue(self) -> str | None:
+        marked = [name for name, queue in self.queues.items() if queue.default]
+        return min(marked or self.queues, default=None)

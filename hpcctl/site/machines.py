@@ -1,0 +1,43 @@
+"""Every VM that a site can come to have."""
+
+from typing import NamedTuple
+
+from hpcctl.site.findings import KeyPath
+from hpcctl.site.layout import Layout
+
+
+class Machines(NamedTuple):
+    path: KeyPath
+    """The key that holds the size."""
+    size: str
+    number: int = 1
+    spot: bool = False
+    is_ceiling: bool = False
+    """Autoscaling may never reach it."""
+    zone: str | None = None
+
+
+def machines(layout: Layout) -> list[Machines]:
+    """Without those of a user's own template, which hpcctl does not read."""
+    site = layout.site
+    blocks = {"cyclecloud": site.cyclecloud, "jumpbox": site.jumpbox}
+    found = [Machines((key, "size"), block.size) for key, block in blocks.items() if block]
+    for key, cluster in site.clusters.items():
+        if cluster.template:
+            continue
+        head = Machines(("clusters", key, "head_size"), cluster.head_size)
+        found.append(head._replace(zone=layout.head_zone(cluster)))
+        if cluster.login_nodes:
+            found.append(head._replace(number=cluster.login_nodes, zone=layout.node_zone))
+        found += [
+            Machines(
+                ("clusters", key, "queues", name, "size"),
+                queue.size,
+                queue.max_nodes,
+                queue.spot,
+                is_ceiling=True,
+                zone=layout.node_zone,
+            )
+            for name, queue in cluster.queues.items()
+        ]
+    return found

@@ -1,0 +1,262 @@
+"""CycleCloud clusters."""
+
+import re
+from collections.abc import Iterator
+
+from hpcctl.catalog.vm_sizes import vm_sizes
+from hpcctl.site.cluster_model import Cluster, Queue, uid_of
+from hpcctl.site.findings import KeyPath, dotted, shown
+from hpcctl.site.layout import Layout
+from hpcctl.site.machines import machines
+from hpcctl.site.ranges import RESERVED_ADDRESSES
+from hpcctl.site.rules.names import Form, repeats
+from hpcctl.site.rules.network import SPACE, cidr_path, free_range_hint
+from hpcctl.site.rules.registry import Problem, rule
+from hpcctl.site.ssh_key import parse_public_key
+
+_HOST = "[a-z]([a-z0-9-]*[a-z0-9])?"
+_HOST_WORDS = "lower-case letters, digits and inner hyphens, starting with a letter"
+# A node's host name is <cluster>-<queue>-<number>, in 63 characters.
+_CLUSTER = Form("a cluster", 3, 28, _HOST, _HOST_WORDS, lower_case=True)
+_QUEUE = Form("a queue", 1, 28, _HOST, _HOST_WORDS, lower_case=True)
+_PBS_QUEUE = _QUEUE._replace(subject="an OpenPBS queue", longest=15)
+_MOUNT = Form(
+    "a mount", 1, 28, r"[a-z][a-z0-9_-]*", "lower-case letters, digits, _ and -", "_", True
+)
+_USER = _MOUNT._replace(subject="a user", longest=32, pattern=r"[a-z_][a-z0-9_.-]*")
+_NODE_NAMES = ("defaults", "login", "nodearraybase", "scheduler", "server")
+_SYSTEM_USERS = ("root", "cyclecloud", "slurm", "slurmrestd", "munge", "nobody", "sgeadmin")
+_FOR_ANY_CLUSTER = {"template", "parameters", "projects"}
+_MOST_ON_A_FABRIC = 100
+_ADVISED_BYTES = 128 * 1024
+
+
+def _generated(layout: Layout) -> Iterator[tuple[KeyPath, Cluster]]:
+    clusters = layout.site.clusters.items()
+    return ((("clusters", key), cluster) for key, cluster in clusters if not cluster.template)
+
+
+def _queues(layout: Layout) -> Iterator[tuple[KeyPath, Cluster, Queue]]:
+    for path, cluster in _generated(layout):
+        for name, queue in cluster.queues.items():
+            yield (*path, "queues", name), cluster, queue
+
+
+def _images(layout: Layout) -> Iterator[tuple[KeyPath, Cluster, str]]:
+    for path, cluster in _generated(layout):
+        yield (*path, "image"), cluster, cluster.image
+    for path, cluster, queue in _queues(layout):
+        yield from [((*path, "image"), cluster, queue.image)] if queue.image else []
+
+
+@rule(waivable=False)
+def cluster_needs_cyclecloud(layout: Layout) -> Iterator[Problem]:
+    """Clusters are run by a CycleCloud server that hpcctl has set up."""
+    server = layout.site.cyclecloud
+    if layout.site.clusters and not (server and server.set_up):
+        hint = "delete `set_up: false`" if server else "add `cyclecloud: {accept_terms: true}`"
+        yield Problem(("clusters",), "no CycleCloud server is set up", hint, (("cyclecloud",),))
+
+
+@rule(waivable=False)
+def cluster_names(layout: Layout) -> Iterator[Problem]:
+    """The names of clusters and queues become host names; those of mounts and users, settings."""
+    for key, cluster in layout.site.clusters.items():
+        yield from _CLUSTER.problems(("clusters", key), key)
+        for name in cluster.mounts:
+            yield from _MOUNT.problems(("clusters", key, "mounts", name), name)
+        for name in cluster.users:
+            yield from _USER.problems(("clusters", key, "users", name), name)
+    for path, cluster, _ in _queues(layout):
+        form = _PBS_QUEUE if cluster.scheduler == "openpbs" else _QUEUE
+        yield from form.problems(path, str(path[-1]))
+        if path[-1] in _NODE_NAMES:
+            yield Problem(path, "the template has a node of this name", f"use {path[-1]}-q")
+
+
+@rule(waivable=False)
+def no_queue(layout: Layout) -> Iterator[Problem]:
+    """A cluster needs somewhere to run jobs."""
+    for path, cluster in _generated(layout):
+        if not cluster.queues:
+            hint = "add `queues: {hpc: {size: Standard_HB176rs_v4, max_nodes: 8, mpi: true}}`"
+            yield Problem(
+                (*path, "queues"), "the cluster has no queue", hint, ((*path, "template"),)
+            )
+
+
+@rule()
+def default_queue(layout: Layout) -> Iterator[Problem]:
+    """Of several queues, exactly one takes the jobs that name none."""
+    for path, cluster in _generated(layout):
+        marked = [name for name, queue in cluster.queues.items() if queue.default]
+        if len(cluster.queues) > 1 and len(marked) != 1:
+            yield Problem(
+                (*path, "queues"),
+                f"{len(marked)} queues are the default",
+                f"set `default: true` on {cluster.default_queue} alone",
+                tuple((*path, "queues", name, "default") for name in cluster.queues),
+            )
+
+
+@rule()
+def template_keys(layout: Layout) -> Iterator[Problem]:
+    """A `template` decides everything itself, so other keys would silently do nothing."""
+    for key, cluster in layout.site.clusters.items():
+        unused = cluster.model_fields_set - _FOR_ANY_CLUSTER if cluster.template else set()
+        for name in sorted(unused):
+            hint = "set it in the template or in `parameters`"
+            yield Problem(("clusters", key, name), "this has no effect with a template", hint)
+        if cluster.parameters and not cluster.template:
+            path = ("clusters", key, "parameters")
+            yield Problem(path, "only a template takes parameters", "move them to `settings`")
+
+
+@rule()
+def nodes_fit_subnet(layout: Layout) -> Iterator[Problem]:
+    """Every node of every cluster needs an address in the nodes' subnet."""
+    nodes = sum(group.number for group in machines(layout) if group.path[0] == "clusters")
+    cidr = layout.ranges.get("hpc")
+    if nodes and cidr and nodes > (room := cidr.num_addresses - RESERVED_ADDRESSES):
+        hint = free_range_hint(layout, "hpc", 32 - (nodes + RESERVED_ADDRESSES - 1).bit_length())
+        message = f"{cidr} has room for {room} nodes, and the clusters can reach {nodes}"
+        yield Problem(cidr_path("hpc"), message, hint, (SPACE,))
+
+
+@rule()
+def mpi_nodes(layout: Layout) -> Iterator[Problem]:
+    """A Slurm MPI partition is one scale set, which by default puts 100 nodes on one fabric."""
+    for path, cluster, queue in _queues(layout):
+        if queue.mpi and cluster.scheduler == "slurm" and queue.max_nodes > _MOST_ON_A_FABRIC:
+            message = f"{queue.max_nodes} nodes do not fit on one fabric"
+            hint = f"use {_MOST_ON_A_FABRIC}, or waive this once Azure support has raised the limit"
+            yield Problem((*path, "max_nodes"), message, hint)
+
+
+@rule("warning")
+def mpi_without_infiniband(layout: Layout) -> Iterator[Problem]:
+    """MPI then runs over Ethernet, many times slower."""
+    for path, _, queue in _queues(layout):
+        if queue.mpi and (size := vm_sizes().get(queue.size.lower())) and not size.infiniband:
+            yield Problem(
+                (*path, "size"), f"{size.name} has no InfiniBand", "use Standard_HB176rs_v4"
+            )
+
+
+@rule("warning")
+def mpi_on_spot(layout: Layout) -> Iterator[Problem]:
+    """The eviction of one node ends the whole job."""
+    for path, _, queue in _queues(layout):
+        if queue.mpi and queue.spot:
+            yield Problem((*path, "spot"), "one eviction ends a whole MPI job", "use false")
+
+
+@rule()
+def scheduler_image(layout: Layout) -> Iterator[Problem]:
+    """No scheduler runs on Windows, and OpenPBS and Grid Engine are built for EL 8 alone."""
+    for path, cluster, image in _images(layout):
+        # An image of the user's own may be anything, whatever its name.
+        name = "" if image.startswith("/") else image.lower()
+        is_not_el8 = re.search(r"ubuntu|sles|suse|debian|(almalinux|rhel|rocky)9|:9[_-]", name)
+        if "windows" in name or (is_not_el8 and cluster.scheduler != "slurm"):
+            message = f"{cluster.scheduler} cannot run on {shown(image)}"
+            yield Problem(path, message, "use almalinux8", ((*path[:2], "scheduler"),))
+
+
+@rule("warning")
+def lustre_image(layout: Layout) -> Iterator[Problem]:
+    """Only Azure's HPC images are known to have the Lustre client."""
+    for path, _, image in _images(layout) if layout.site.lustre else ():
+        if not re.fullmatch(r"almalinux8|[\w-]+:(almalinux|ubuntu)-hpc:.*", image):
+            yield Problem(path, f"{shown(image)} may have no Lustre client", "use almalinux8")
+
+
+@rule("warning")
+def lustre_secure_boot(layout: Layout) -> Iterator[Problem]:
+    """Secure Boot would block the HPC images' unsigned Lustre module, so it is left off."""
+    for path, cluster in _generated(layout):
+        if cluster.trusted_launch and layout.site.lustre:
+            message = "nodes get a virtual TPM but no Secure Boot, which would block Lustre"
+            yield Problem((*path, "trusted_launch"), message, "use false")
+
+
+@rule()
+def lustre_zones(layout: Layout) -> Iterator[Problem]:
+    """Every node mounts every file system, and has to be in its zone."""
+    zones = tuple(("lustre", key, "zone") for key in layout.site.lustre)
+    for key, block in layout.site.lustre.items():
+        if any(_generated(layout)) and str(block.zone) != layout.node_zone:
+            message = f"the nodes are in zone {layout.node_zone}, with another file system"
+            yield Problem(("lustre", key, "zone"), message, f"use {layout.node_zone}", zones)
+
+
+@rule(waivable=False)
+def login_nodes(layout: Layout) -> Iterator[Problem]:
+    """CycleCloud's Grid Engine project has no login node."""
+    for path, cluster in _generated(layout):
+        if cluster.login_nodes and cluster.scheduler == "gridengine":
+            yield Problem((*path, "login_nodes"), "Grid Engine has no login nodes", "use 0")
+
+
+@rule(waivable=False)
+def scheduler_setting(layout: Layout) -> Iterator[Problem]:
+    """A setting is one name and one line."""
+    for path, cluster in _generated(layout):
+        for name, value in cluster.settings.items():
+            if not (re.fullmatch(r"[A-Za-z][\w.]*", name, re.ASCII) and value.isprintable()):
+                message, hint = "this is not one setting", "write `Name: value`, one to a line"
+                yield Problem((*path, "settings", name), message, hint)
+
+
+@rule()
+def cluster_user(layout: Layout) -> Iterator[Problem]:
+    """A user needs a name and a uid that nobody else has, and one whole public key."""
+    for path, cluster in _generated(layout):
+        for name, user in cluster.users.items():
+            if name in (*_SYSTEM_USERS, layout.site.admin.username):
+                yield Problem((*path, "users", name), "this account exists already", f"use {name}2")
+            if not parse_public_key(user.ssh_public_key):
+                key, hint = (*path, "users", name, "ssh_public_key"), "copy the line of a .pub file"
+                yield Problem(key, "this is not one whole OpenSSH public key", hint)
+        uids = [((*path, "users", n, "uid"), str(uid_of(n, u))) for n, u in cluster.users.items()]
+        for place, uid, first in repeats(uids):
+            yield Problem(place, f"{uid} is also {dotted(first)}", f"use {int(uid) + 1}")
+
+
+@rule()
+def nfs_export(layout: Layout) -> Iterator[Problem]:
+    """An export is a host alone and an absolute path."""
+    for path, cluster in _generated(layout):
+        mounts = [((*path, "mounts", name), mount) for name, mount in cluster.mounts.items()]
+        for place, export in [
+            *mounts,
+            *([((*path, "home"), cluster.home)] if cluster.home else []),
+        ]:
+            if not re.fullmatch(r"[\w.-]+", export.address, re.ASCII):
+                host = re.search(r"[\w.-]+|$", export.address, re.ASCII)
+                hint = f"use {host[0] if host and host[0] else '10.0.200.4'}"
+                yield Problem((*place, "address"), "this is not a host alone", hint)
+            if not export.export.startswith("/"):
+                yield Problem(
+                    (*place, "export"), "the path is not absolute", f"use /{export.export}"
+                )
+
+
+@rule("warning")
+def cloud_init_header(layout: Layout) -> Iterator[Problem]:
+    """cloud-init silently skips text that does not say what it is."""
+    for path, cluster in _generated(layout):
+        if cluster.cloud_init and not cluster.cloud_init.startswith(("#!", "#cloud", "Content-")):
+            hint = "start it with the line #!/bin/bash or #cloud-config"
+            yield Problem((*path, "cloud_init"), "cloud-init would skip this", hint)
+
+
+@rule("warning")
+def project_size(layout: Layout) -> Iterator[Problem]:
+    """Projects travel inside a run command, whose size limit is unconfirmed."""
+    for key, cluster in layout.site.clusters.items():
+        size = sum(len(data) for item in cluster.loaded_projects for data in item.files.values())
+        if size > _ADVISED_BYTES:
+            message = f"{size // 1024} KiB of projects may be too much for a run command"
+            hint = f"stay under {_ADVISED_BYTES // 1024} KiB, and have a script download the rest"
+            yield Problem(("clusters", key, "projects"), message, hint)

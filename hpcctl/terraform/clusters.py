@@ -1,0 +1,74 @@
+"""What a plan means for clusters. Terraform knows only their run commands, and not their nodes."""
+
+from typing import Literal, NamedTuple
+
+from hpcctl.azure.client import Azure
+from hpcctl.console import say, warn
+from hpcctl.cyclecloud.fingerprints import HOME, LIVE, STOPPED, keys_lost
+from hpcctl.cyclecloud.server import Server
+from hpcctl.errors import HpcctlError
+from hpcctl.site.layout import Layout
+from hpcctl.terraform.config import Json
+from hpcctl.terraform.kinds import RUN_COMMAND, SERVER
+from hpcctl.terraform.plan import Change, Plan
+
+_PREFIX = f"{RUN_COMMAND}.cluster_"
+
+
+class Effect(NamedTuple):
+    cluster: str
+    needs: Literal["", "stop", "delete"]
+    loses_home: bool
+    keys: set[str]
+
+
+def _parameters(values: Json | None) -> dict[str, str]:
+    """A value that only the apply will know reads as empty."""
+    return {item["name"]: item.get("value") or "" for item in (values or {}).get("parameter") or []}
+
+
+def effect_of(change: Change, plan: Plan) -> Effect | None:
+    """None unless the change is to a cluster that exists."""
+    if not change.address.startswith(_PREFIX) or change.action == "create":
+        return None
+    name = change.address.removeprefix(_PREFIX)
+    before, after = _parameters(change.raw["before"]), _parameters(change.raw.get("after"))
+    has_home = bool(keys_lost(before.get(HOME, "unknown"), ""))
+    server = next((c for c in plan.changes if c.address == f"{SERVER}.cyclecloud"), None)
+    if change.action == "delete" or (server and server.action != "update"):
+        return Effect(name, "delete", has_home, set())
+    lost = {
+        group: keys_lost(before.get(group, ""), after[group]) for group in (HOME, STOPPED, LIVE)
+    }
+    if lost[HOME]:
+        # Moving the home away drops the keys that describe the built-in one.
+        moved = {key for key in lost[HOME] if key.endswith(".home")}
+        return Effect(name, "delete", True, moved or lost[HOME])
+    applied = [key for key in before if key.startswith("PARAMETER_")]
+    if lost[STOPPED] or any(before[key] != after.get(key) for key in applied):
+        return Effect(name, "stop", False, lost[STOPPED] or {"lustre"})
+    return Effect(name, "", False, lost[LIVE])
+
+
+def make_way(plan: Plan, layout: Layout, azure: Azure) -> None:
+    """Stop or delete clusters while their server, its roles and Lustre are all still there."""
+    for change in plan.changes:
+        if not ((effect := effect_of(change, plan)) and effect.needs):
+            continue
+        server = Server(azure, layout, change.raw["before"]["virtual_machine_id"])
+        say(f"{'Stopping' if effect.needs == 'stop' else 'Deleting'} cluster {effect.cluster}...")
+        try:
+            server.operate(effect.cluster, effect.needs)
+        except HpcctlError as error:
+            error.hint = (f"{error.hint}; " if error.hint else "") + (
+                f"to go on without it and delete its nodes by hand: "
+                f"hpcctl state rm clusters.{effect.cluster}"
+            )
+            raise
+        if effect.needs == "delete":
+            warn_of_leftovers(server, effect.cluster)
+
+
+def warn_of_leftovers(server: Server, cluster: str) -> None:
+    if left := server.leftovers(cluster):
+        warn(f"CycleCloud left these of {cluster} behind. Delete them:\n  " + "\n  ".join(left))

@@ -1,0 +1,48 @@
+"""The run commands that set up the server and import its clusters."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from constructs_lib import Assignment, literal
+from constructs_lib.cyclecloud import RunCommand
+from hpcctl.cyclecloud.payloads import cluster_command, setup_command
+from hpcctl.cyclecloud.template import lustre_parameter
+from hpcctl.site.layout import Layout
+
+if TYPE_CHECKING:
+    from stacks.site import SiteStack
+
+
+def add_run_commands(stack: "SiteStack", layout: Layout, roles: Sequence[Assignment]) -> None:
+    """`layout` is unescaped: a script quotes its own values, and is then escaped as a whole."""
+    server, identity, block = stack.cyclecloud, stack.node_identity, layout.site.cyclecloud
+    if not (server and identity and block and block.set_up):
+        return
+    command = setup_command(layout)
+    setup = RunCommand(
+        stack,
+        "setup",
+        group=stack.group,
+        vm=server,
+        name=command.name,
+        script=literal(command.script),
+        parameters={"GROUP_ID": stack.group.id, "NODE_IDENTITY": identity.id},
+        after=[*(role.resource for role in roles), *stack.storage["locker"].ready],
+    )
+    from_apply = {"PARAMETER_ManagedIdentity": identity.id} | {
+        f"PARAMETER_{lustre_parameter(layout, key)}": lustre.mgs_address
+        for key, lustre in stack.lustre.items()
+    }
+    for name in sorted(layout.site.clusters):
+        command = cluster_command(layout, name)
+        RunCommand(
+            stack,
+            f"cluster_{name}",
+            group=stack.group,
+            vm=server,
+            name=command.name,
+            script=literal(command.script),
+            parameters=command.parameters | from_apply,
+            after=[setup.resource, *stack.subnets["hpc"].ready],
+            again_with=[f"{lustre.address}.mgs_address" for lustre in stack.lustre.values()],
+        )

@@ -1,0 +1,73 @@
+"""A folder that plays the CycleCloud server and its nodes, for running the real scripts."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+from tests.support.project import TOOLS
+
+_FAKES = Path(__file__).with_name("fake_programs.py")
+_NAMES = re.findall(r'(?m)^    "([\w-]+)": ', _FAKES.read_text().partition("PROGRAMS = ")[2])
+_PYTHON = Path(sys.executable).resolve()  # Outside the virtual environment it starts sooner.
+
+
+class Machine:
+    def __init__(self, root):
+        self.root = root
+        for folder in (
+            "bin",
+            "opt/cycle_server/config/data",
+            "etc/profile.d",
+            "sge/default/common",
+        ):
+            (root / folder).mkdir(parents=True)
+        for name in _NAMES:
+            (root / "bin" / name).write_text(f"#!{_PYTHON}\nimport fake_programs")
+            (root / "bin" / name).chmod(0o755)
+        (root / "bin" / "python3").symlink_to(_PYTHON)
+        (root / "etc/profile.d/sgesettings.sh").write_text(f"SGE_ROOT={root}/sge SGE_CELL=default")
+        for scheduler in ("pbspro", "gridengine"):
+            (root / "opt/cycle" / scheduler).mkdir(parents=True)
+            (root / "opt/cycle" / scheduler / "autoscale.json").write_text('{"idle_timeout": 300}')
+        lists = ("calls", "misuse", "records", "locker_retries", "command_lines")
+        maps = ("slow", "account", "clusters", "projects", "queues", "server", "users")
+        self._save(
+            {name: [] for name in lists}
+            | {name: {} for name in maps}
+            | {"clock": 0, "broken": "", "starts_as": "Ready", "retries_as": "Ready"}
+            | {"sconf": "algorithm default\nmaxujobs 0\n"}
+        )
+
+    @property
+    def state(self):
+        return json.loads((self.root / "fake.json").read_text())
+
+    @property
+    def password(self):
+        return (self.root / "var/lib/hpcctl/password").read_text().strip()
+
+    def set(self, **changes):
+        self._save(self.state | changes)
+
+    def _save(self, state):
+        (self.root / "fake.json").write_text(json.dumps(state))
+
+    def __call__(self, script, variables):
+        """As the VM agent runs a command: with few variables, and no HOME."""
+        (self.root / "script.sh").write_text(script)
+        env = {
+            "PATH": os.pathsep.join([f"{self.root}/bin", os.defpath, f"{TOOLS}/node/bin"]),
+            "PYTHONPATH": str(_FAKES.parent),
+            "HPCCTL_POLL_SECONDS": "120",
+            "HPCCTL_ROOT": str(self.root),
+            "HPCCTL_URL": "https://127.0.0.1:1",
+        }
+        command = ["bash", self.root / "script.sh"]
+        done = subprocess.run(
+            command, env=env | variables, stdin=subprocess.DEVNULL, capture_output=True, text=True
+        )
+        assert self.state["misuse"] == []
+        return done.returncode, done.stdout, done.stderr
