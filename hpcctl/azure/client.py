@@ -180,6 +180,8 @@ class Azure:
             content = json.loads(answer.content or b"{}")
         except ValueError:
             content = None
+        if isinstance(content, list):  # Compute's image lists come bare.
+            content = {"value": content}
         status = answer.status_code
         if status < 300 and isinstance(content, dict):
             return content, status, answer.headers

@@ -12,6 +12,7 @@ from hpcctl.commands.options import (
     confirm,
     file_option,
     json_option,
+    name_argument,
     print_json,
     print_text,
     yes_option,
@@ -22,8 +23,6 @@ from hpcctl.errors import HpcctlError
 if TYPE_CHECKING:
     from hpcctl.cyclecloud.server import Server
     from hpcctl.site.layout import Layout
-
-_name_argument = click.argument("name", required=False)
 
 
 def _chosen(file: Path, name: str | None) -> tuple["Layout", str]:
@@ -51,7 +50,7 @@ def cluster() -> None:
 
 
 @cluster.command()
-@_name_argument
+@name_argument
 @file_option
 @click.option("--parameters", is_flag=True, help="Print the parameter file instead.")
 @json_option
@@ -72,7 +71,7 @@ def render(name: str | None, file: Path, parameters: bool, as_json: bool) -> Non
 
 
 @cluster.command()
-@_name_argument
+@name_argument
 @file_option
 @json_option
 def status(name: str | None, file: Path, as_json: bool) -> None:
@@ -95,7 +94,7 @@ def status(name: str | None, file: Path, as_json: bool) -> None:
 
 
 @cluster.command()
-@_name_argument
+@name_argument
 @file_option
 @yes_option
 def start(name: str | None, file: Path, yes: bool) -> None:
@@ -113,7 +112,7 @@ def start(name: str | None, file: Path, yes: bool) -> None:
 
 
 @cluster.command()
-@_name_argument
+@name_argument
 @file_option
 @yes_option
 def stop(name: str | None, file: Path, yes: bool) -> None:
@@ -131,7 +130,7 @@ def stop(name: str | None, file: Path, yes: bool) -> None:
 
 
 @cluster.command()
-@_name_argument
+@name_argument
 @file_option
 @yes_option
 @allow_option
@@ -164,7 +163,7 @@ def delete(name: str | None, file: Path, yes: bool, allowed: tuple[str, ...]) ->
 
 
 @cluster.command()
-@_name_argument
+@name_argument
 @file_option
 @yes_option
 @json_option

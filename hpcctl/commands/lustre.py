@@ -13,6 +13,7 @@ from hpcctl.commands.options import (
     confirm,
     file_option,
     json_option,
+    name_argument,
     print_json,
     print_text,
     yes_option,
@@ -24,7 +25,6 @@ if TYPE_CHECKING:
     from hpcctl.azure.lustre_jobs import FileSystem, Job
     from hpcctl.site.layout import Layout
 
-_name_argument = click.argument("name", required=False)
 _no_wait_option = click.option("--no-wait", is_flag=True, help="Return once the job has started.")
 _ON_CONFLICT = {
     "skip": "Skip",
@@ -76,7 +76,7 @@ def lustre() -> None:
 
 
 @lustre.command()
-@_name_argument
+@name_argument
 @file_option
 @json_option
 def status(name: str | None, file: Path, as_json: bool) -> None:
@@ -99,7 +99,7 @@ def status(name: str | None, file: Path, as_json: bool) -> None:
 
 
 @lustre.command("import")
-@_name_argument
+@name_argument
 @file_option
 @click.option(
     "--prefix",
@@ -149,7 +149,7 @@ def import_(
 
 
 @lustre.command()
-@_name_argument
+@name_argument
 @file_option
 @click.option("--path", default="/", callback=_from_root, help="Export only this folder.")
 @_no_wait_option
@@ -170,7 +170,7 @@ def export(name: str | None, file: Path, path: str, no_wait: bool, yes: bool) ->
 
 
 @lustre.command("mount-command")
-@_name_argument
+@name_argument
 @file_option
 @json_option
 def mount_command(name: str | None, file: Path, as_json: bool) -> None:

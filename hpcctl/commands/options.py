@@ -29,6 +29,7 @@ file_option = click.option(
     metavar="FILE",
     help="The site file. Default: $HPCCTL_FILE, then hpc.yaml.",
 )
+name_argument = click.argument("name", required=False)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 yes_option = click.option("-y", "--yes", is_flag=True, help="Do not ask for confirmation.")
 allow_option = click.option(

@@ -1,7 +1,7 @@
 """What a check has to say about a site file, and how that is shown."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
@@ -58,8 +58,8 @@ def dotted(path: KeyPath) -> str:
     return ".".join(str(part) for part in path)
 
 
-def starts_with(path: KeyPath, start: KeyPath) -> bool:
-    return path[: len(start)] == start
+def is_within(path: KeyPath, blocks: Container[KeyPath]) -> bool:
+    return any(path[:length] in blocks for length in range(len(path) + 1))
 
 
 def shown(text: object) -> str:

@@ -7,6 +7,7 @@ can then judge the remainder in the same run.
 import itertools
 import json
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, get_origin
 
 from pydantic import ValidationError
@@ -15,7 +16,7 @@ from pydantic_core import ErrorDetails
 
 from hpcctl.site.block import Block, block_in
 from hpcctl.site.document import Document, Null
-from hpcctl.site.findings import Finding, KeyPath, dotted, nearest, shown, starts_with
+from hpcctl.site.findings import Finding, KeyPath, dotted, is_within, nearest, shown
 from hpcctl.site.model import Site
 
 _SHAPES = {
@@ -51,9 +52,11 @@ def validate(document: Document) -> Validated:
                 finding, meant = _unknown_key(path, document)
                 findings.append(finding)
                 known.update(meant)
-            elif not any(starts_with(path, start) for start in known):
+            elif not is_within(path, known):
                 findings.append(_bad_value(error))
-            broken.add(path)
+            # A list that was written as one line is dropped whole.
+            is_in_line = isinstance(path[-1], int) and path not in document.values
+            broken.add(path[:-1] if is_in_line else path)
         broken |= known
         for error in errors:
             _mend(data, error["loc"])
@@ -74,21 +77,27 @@ def _field_at(path: KeyPath) -> tuple[type[Block], FieldInfo | None]:
     return block, found
 
 
-def _homes(key: str, block: type[Block], path: KeyPath = ()) -> list[KeyPath]:
-    """Every place where a key of this name belongs."""
-    found = [(*path, key)] if key in block.model_fields else []
-    for name, info in block.model_fields.items():
-        if inner := block_in(info.annotation):
-            between = ("<name>",) if get_origin(info.annotation) is dict else ()
-            found += _homes(key, inner, (*path, name, *between))
+@cache
+def _homes() -> dict[str, list[KeyPath]]:
+    """For each key's name, every place where it belongs."""
+    found: dict[str, list[KeyPath]] = {}
+
+    def visit(block: type[Block], path: KeyPath) -> None:
+        for name, info in block.model_fields.items():
+            found.setdefault(name, []).append((*path, name))
+            if inner := block_in(info.annotation):
+                between = ("<name>",) if get_origin(info.annotation) is dict else ()
+                visit(inner, (*path, name, *between))
+
+    visit(Site, ())
     return found
 
 
 def _unknown_key(path: KeyPath, document: Document) -> tuple[Finding, list[KeyPath]]:
     """The finding, and the key that was probably meant."""
     key, keys = str(path[-1]), _field_at(path)[0].model_fields
-    homes = _homes(key, Site)
-    close = nearest(key, keys, 0.85) or (None if len(homes) == 1 else nearest(key, keys))
+    homes = _homes().get(key, [])
+    close = nearest(key, keys, 0.85) or (None if len(homes) == 1 else nearest(key, keys, 0.7))
     close = close or next((name for name in keys if name in key.lower().split("_")), None)
     meant: list[KeyPath] = []
     if (stem := key.partition(":")[0]) in keys:

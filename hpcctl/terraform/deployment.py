@@ -177,7 +177,9 @@ def _explain_scripts(space: Workspace, error: HpcctlError) -> None:
             failed = type_of(address) == RUN_COMMAND and f"{address}:" in error.message
             if failed and (cause := failure_of(space.azure, command_id)):
                 error.message += f"\n{block_of(address)}: {cause}"
-                error.hint = "mend that, then run `hpcctl apply` again"
+                error.hint = (
+                    "mend that and apply again; if more failed, `hpcctl import-drift` first"
+                )
 
 
 def pass_through(space: Workspace, arguments: Sequence[str]) -> int:

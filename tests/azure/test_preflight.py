@@ -68,7 +68,12 @@ def test_a_subscription_that_just_suffices_passes(site, settings):
     [
         ({"subscription_state": "Disabled"}, "subscription", "subscription", "Disabled"),
         ({"permissions": [CONTRIBUTOR]}, "role-assignment-permission", "rbac", "role assignments"),
-        ({"image_versions": set()}, "image-unavailable", "cyclecloud.image_version", "8.9.1"),
+        (
+            {"image_versions": {"8.9.320260827"}},
+            "image-unavailable",
+            "cyclecloud.image_version",
+            "8.9.1",
+        ),
         ({"withheld": {"Standard_D4as_v5"}}, "size-unavailable", "cyclecloud.size", "subscription"),
         (
             {"limits": {FAMILY: 3}},
@@ -137,7 +142,7 @@ def test_tools_and_login_are_checked(site, monkeypatch):
 
 
 ROUTES = ["permissions", "providers", "servicePrincipals", "Compute/skus", "Compute/.*usages"]
-ROUTES += ["versions/.*", "agreements/current", "checkNameAvailability", "StorageCache/skus"]
+ROUTES += ["versions", "agreements/current", "checkNameAvailability", "StorageCache/skus"]
 ROUTES += ["StorageCache/.*usages", "getRequiredAmlFSSubnetsSize", "subscriptions/[^/]+"]
 
 
@@ -149,6 +154,11 @@ def test_a_check_that_is_refused_says_so_and_does_not_block(site, route):
 
 def test_an_answer_of_another_shape_is_not_a_pass(site, monkeypatch):
     monkeypatch.setattr(site.cloud.arm.offers, "_usage", lambda *_: {"name": "surprise"})
+    assert [finding["code"] for finding in doctor(site)] == ["not-checked"] * 2
+
+
+def test_an_empty_list_is_no_verdict(site):
+    offer(site, permissions=[], image_versions=set())
     assert [finding["code"] for finding in doctor(site)] == ["not-checked"] * 2
 
 
@@ -168,7 +178,7 @@ def test_checks_run_at_the_same_time(site):
 @pytest.mark.slow
 def test_what_the_site_already_has_is_not_held_against_it(lab):
     full = {FAMILY: 4, "cores": 4, "AmlFilesystem": 1}
-    offer(lab, limits=full, image_versions=set(), withheld={SKU}, permissions=[CONTRIBUTOR])
+    offer(lab, limits=full, image_versions={"9.0.0"}, withheld={SKU}, permissions=[CONTRIBUTOR])
     assert lab.json("doctor")["findings"] == []
 
     offer(lab, withheld=set())

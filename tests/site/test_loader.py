@@ -134,6 +134,7 @@ def test_a_fault_is_named_with_its_line(content, code, line):
         ("  accept_terms", "accept_terms", "belongs at `cyclecloud.accept_terms`"),
         ("day: Saturday", "day:Saturday", "put a space after the colon"),
         ("AMLFS-Durable-Premium-500", "125", "use AMLFS-Durable-Premium-125"),
+        ("[203.0.113.0/24]", "8.8.8.8, 1.2.3.4/24", "use 1.2.3.0/24"),
         ("10.0.0.0/16", "10.0.3.0/16", "use 10.0.0.0/16"),
         ("203.0.113.0/24", "198.51.100.4-198.51.100.7", "use 198.51.100.4/30"),
     ],

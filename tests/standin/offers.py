@@ -3,6 +3,7 @@
 The shapes follow Microsoft's API descriptions. The numbers are made up, and tests set their own.
 """
 
+import json
 from dataclasses import dataclass, field
 
 from .model import SUBSCRIPTION, ApiError, Json, Request, Response, page, unsupported
@@ -82,18 +83,9 @@ class Offers:
                 return page(request, self._sizes(request))
             case "GET", ["microsoft.compute", "locations", region, "usages"]:
                 return page(request, self._core_usages(region))
-            case "GET", [
-                "microsoft.compute",
-                "locations",
-                _,
-                "publishers",
-                *_,
-                "versions",
-                version,
-            ]:
-                if version not in self.image_versions:
-                    raise ApiError(404, "NotFound", "Artifact: VMImage was not found.")
-                return Response({"name": version, "properties": {"dataDiskImages": [{"lun": 0}]}})
+            case "GET", ["microsoft.compute", "locations", _, "publishers", *_, "versions"]:
+                versions = [{"name": version} for version in sorted(self.image_versions)]
+                return Response(json.dumps(versions).encode())
             case "GET", ["microsoft.storagecache", "skus"]:
                 return page(request, self._lustre_skus())
             case "GET", ["microsoft.storagecache", "locations", region, "usages"]:

@@ -32,6 +32,6 @@ def _run(check: Check, subject: Subject) -> list[Finding]:
     except AzureError as error:
         findings.append(not_checked(check.topic, check.path, error.message))
     except (LookupError, TypeError, ValueError, AttributeError) as error:
-        reason = f"Azure's answer had an unexpected shape: {error!r}"
+        reason = f"Azure's answer was unexpected: {error}"
         findings.append(not_checked(check.topic, check.path, reason))
     return findings

@@ -48,7 +48,10 @@ def _permits(permissions: list[Json], action: str) -> bool:
 
 
 def _permissions(subject: Subject, scope: str) -> list[Json]:
-    return subject.azure.items(f"{scope}/{_AUTHORIZATION}/permissions", _AUTHORIZATION_API)
+    held = subject.azure.items(f"{scope}/{_AUTHORIZATION}/permissions", _AUTHORIZATION_API)
+    if not held:  # Someone with no role at all could not have asked.
+        raise ValueError("no permission at all is listed")
+    return held
 
 
 @check("the right to create the site and assign its roles", "rbac")

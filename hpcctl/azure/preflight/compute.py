@@ -82,14 +82,16 @@ def image_version(subject: Subject) -> Iterator[Finding]:
         f"Microsoft.Compute/locations/{subject.region}/publishers/{image.publisher}"
         f"/artifacttypes/vmimage/offers/{image.offer}/skus/{image.sku}/versions"
     )
-    if subject.azure.get(f"{versions}/{image.version}", _API) is None:
+    offered = [item["name"] for item in subject.azure.items(versions, _API)]
+    if not offered:
+        raise ValueError(f"no version at all is listed for {subject.region}")
+    if image.version not in offered:
         yield Finding(
             "error",
             "image-unavailable",
             ("cyclecloud", "image_version"),
             f"version {image.version} of the image is not offered in {subject.region}",
-            f"choose from `az vm image list --all -l {subject.region} -p {image.publisher} "
-            f"-s {image.sku}`",
+            f"use {nearest(image.version, offered, 0)}",
         )
 
 

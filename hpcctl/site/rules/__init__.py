@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from hpcctl.site.findings import Finding, KeyPath, starts_with
+from hpcctl.site.findings import Finding, KeyPath, is_within
 from hpcctl.site.layout import Layout
 from hpcctl.site.model import Site
 from hpcctl.site.rules import (
@@ -29,6 +29,6 @@ def check(site: Site, broken: Collection[KeyPath] = ()) -> list[Finding]:
         if rule.waivable and rule.code in site.ignore:
             continue
         for path, message, hint, uses in rule.check(layout):
-            if not any(starts_with(key, start) for key in (path, *uses) for start in broken):
+            if not any(is_within(key, broken) for key in (path, *uses)):
                 findings.append(Finding(rule.severity, rule.code, path, message, hint))
     return findings

@@ -120,7 +120,8 @@ def nodes_fit_subnet(layout: Layout) -> Iterator[Problem]:
     if nodes and cidr and nodes > (room := cidr.num_addresses - RESERVED_ADDRESSES):
         hint = free_range_hint(layout, "hpc", 32 - (nodes + RESERVED_ADDRESSES - 1).bit_length())
         message = f"{cidr} has room for {room} nodes, and the clusters can reach {nodes}"
-        yield Problem(cidr_path("hpc"), message, hint, (SPACE,))
+        ceilings = ((*path, "max_nodes") for path, _, _ in _queues(layout))
+        yield Problem(cidr_path("hpc"), message, hint, (SPACE, *ceilings))
 
 
 @rule()
