@@ -20,6 +20,7 @@ from hpcctl.errors import HpcctlError
 Event = dict[str, Any]
 
 WAIT_FOR_LOCK = "-lock-timeout=10s"
+_PRIVATE = 0o077  # Terraform writes states and plans, which hold keys, readable to all.
 _STOP_SIGNALS = [s for s in signal.Signals if s.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 
 
@@ -96,7 +97,9 @@ class Terraform:
 
     def interactive(self, arguments: Sequence[str]) -> int:
         """Hand over the terminal, which then sends Ctrl-C to Terraform by itself."""
-        child = subprocess.Popen([self.binary, *arguments], cwd=self.folder, env=self.variables)
+        child = subprocess.Popen(
+            [self.binary, *arguments], cwd=self.folder, env=self.variables, umask=_PRIVATE
+        )
         with _on_stop(lambda number: None if number == signal.SIGINT else child.terminate()):
             status = child.wait()
         return status if status >= 0 else 128 - status
@@ -118,6 +121,7 @@ class Terraform:
                 encoding="utf-8",
                 errors="replace",
                 start_new_session=True,
+                umask=_PRIVATE,
             ) as child,
         ):
 

@@ -57,7 +57,7 @@ class Workspace:
         if state.instances:
             record(self.paths, self.site.state)
         else:
-            self._warn_if_lost(state)
+            self._warn_if_lost()
             self._warn_if_renamed()
         return state
 
@@ -87,7 +87,7 @@ class Workspace:
     def _fingerprint(self) -> str:
         """Of everything that `init` depends on or leaves behind."""
         stack, data_dir = self.paths.stack, self.terraform.data_dir
-        own_code = [file for file in sorted(stack.glob("*.tf*")) if file.name != CONFIG]
+        own_code = sorted({*stack.glob("*.tf"), *stack.glob("*.tf.json")} - {stack / CONFIG})
         files = [stack / PROVIDER_LOCK, data_dir / "terraform.tfstate", *own_code]
         plugins = sorted(p.parts[-5:] for p in data_dir.glob("providers/*/*/*/*/*") if p.exists())
         digest = hashlib.sha256(
@@ -106,11 +106,11 @@ class Workspace:
                 f"select it with `az account set --subscription {parts[2]}` or ARM_SUBSCRIPTION_ID",
             )
 
-    def _warn_if_lost(self, state: State) -> None:
-        if not state.content and (last := self.backups.latest()) and last.state.ids:
+    def _warn_if_lost(self) -> None:
+        if (last := self.backups.latest()) and last.state.ids:
             warn(
-                f"there is no state in {self.store}, though the site was deployed. Use "
-                "`hpcctl state restore latest` or `hpcctl import-drift` before an apply"
+                f"{self.store} holds nothing, though the last backup does. Unless the site was "
+                "destroyed, `hpcctl state restore latest` or `import-drift` brings the state back"
             )
 
     def _warn_if_renamed(self) -> None:

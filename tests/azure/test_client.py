@@ -30,9 +30,9 @@ def test_only_a_404_means_absent(in_cloud, monkeypatch):
         connect().get(f"{GROUPS}/none", API)
     with pytest.raises(AzureError, match="SubscriptionNotFound"):
         connect().get("/subscriptions/other/resourceGroups/none", API)
-    monkeypatch.setattr(client, "TIMEOUT_SECONDS", 0.5)
+    monkeypatch.setattr(client, "TIMEOUT_SECONDS", 1)
     in_cloud.cloud.arm.put(f"{GROUPS}/slow", {"location": "eastus"})
-    in_cloud.fault("slow", method="GET", effect="delay", seconds=2, times=9)
+    in_cloud.fault("slow", method="GET", effect="delay", seconds=5, times=9)
     with pytest.raises(AzureError, match="no answer"):
         connect().get(f"{GROUPS}/slow", API)
 

@@ -167,12 +167,12 @@ def test_checks_run_at_the_same_time(site):
         "permissions|agreements|getRequired|versions",
         method="*",
         effect="delay",
-        seconds=2,
+        seconds=3,
         times=9,
     )
     start = time.monotonic()
     assert doctor(site) == []
-    assert time.monotonic() - start < 8
+    assert time.monotonic() - start < 12
 
 
 @pytest.mark.slow

@@ -82,4 +82,5 @@ def test_a_lock_keeps_a_second_run_out_until_it_is_broken(site):
 
     assert "hpcctl state unlock" in site.hpcctl("plan", status=1).stderr
     assert "OperationTypePlan" in site.hpcctl("state", "unlock", "--yes").stdout
-    site.hpcctl("plan", "--check")
+    site.hpcctl("state", "restore", "latest", "--yes")
+    site.hpcctl("import-drift", "--dry-run")

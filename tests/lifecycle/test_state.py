@@ -21,6 +21,7 @@ def test_rm_is_backed_up_and_can_be_undone(lab):
     }
     listed = lab.json("state", "restore")["backups"]
     assert [backup["resources"] for backup in listed] == [41, 38]
+    assert lab.state_file.stat().st_mode & 0o077 == 0
     assert all(file.stat().st_mode & 0o077 == 0 for file in lab.folder.glob(".hpcctl/backups/*/*"))
 
     lab.hpcctl("state", "restore", done.stderr.split()[-1], "--yes")
@@ -68,6 +69,8 @@ def test_two_runs_on_one_site_take_turns(network):
     assert '"env": "new"' in json.dumps(json.loads(network.state_file.read_text()))
 
 
-def test_a_renamed_site_warns_that_the_old_one_still_runs(network):
+def test_a_lost_state_and_a_renamed_site_are_warned_of(network):
+    network.state_file.unlink()
+    assert "holds nothing" in network.hpcctl("destroy").stderr
     network.write({**NETWORK_ONLY, "name": "renamed"})
     assert "was deployed as 'hpc-lab'" in network.hpcctl("plan").stderr
