@@ -154,9 +154,14 @@ CASES = [
         lustre(500, 16) | subnet("lustre", "10.0.2.0/27"),
     ),
     (
-        "lustre-subnet-shared",
+        "lustre-subnet-advice",
         several(9) | {SPACE: "10.0.0.0/22"},
         several(8) | {SPACE: "10.0.0.0/22"},
+    ),
+    (
+        "lustre-subnet-advice",
+        lustre(40, 48) | subnet("lustre", "10.0.2.0/27"),
+        lustre(40, 48) | subnet("lustre", "10.0.2.0/25"),
     ),
     ("lustre-containers", {"lustre.scratch.blob.container": "logs"}, {}),
     (

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from hpcctl.catalog.azure import LUSTRE_SKUS, advised_lustre_prefix
 from hpcctl.site.findings import KeyPath, dotted, shown
 from hpcctl.site.layout import Layout
-from hpcctl.site.ranges import RESERVED_ADDRESSES
 from hpcctl.site.rules.names import repeats
 from hpcctl.site.rules.network import SPACE, cidr_path, free_range_hint
 from hpcctl.site.rules.registry import Problem, rule
@@ -44,7 +43,9 @@ def lustre_ceiling(layout: Layout) -> Iterator[Problem]:
 
 
 def _subnet_problem(layout: Layout, message: str) -> Problem:
-    sizes = tuple(("lustre", key, "capacity_tib") for key in layout.site.lustre)
+    sizes = [
+        ("lustre", key, name) for key in layout.site.lustre for name in ("sku", "capacity_tib")
+    ]
     prefix = max(8, 32 - (_advised_addresses(layout) - 1).bit_length())
     hint = free_range_hint(layout, "lustre", prefix)
     return Problem(cidr_path("lustre"), message, hint, (SPACE, *sizes))
@@ -55,37 +56,32 @@ def _advised_addresses(layout: Layout) -> int:
     return sum(1 << (32 - advised_lustre_prefix(block.capacity_tib)) for block in blocks)
 
 
-def _least_addresses(layout: Layout) -> int:
-    """Half of the advice: its bands double, so a file system needs more than the band below."""
+def _needed_prefix(layout: Layout) -> int:
+    """Microsoft's table ignores the SKU, and overstates the need of those with large steps.
+
+    So each step counts here as one of the smallest.
+    """
+    smallest = min(sku.step_tib for sku in LUSTRE_SKUS.values())
     blocks = layout.site.lustre.values()
-    sizes = [1 << (31 - advised_lustre_prefix(block.capacity_tib)) for block in blocks]
-    return max(sizes, default=0)
+    steps = max(block.capacity_tib // LUSTRE_SKUS[block.sku].step_tib for block in blocks)
+    return advised_lustre_prefix(steps * smallest)
 
 
 @rule()
 def lustre_subnet_size(layout: Layout) -> Iterator[Problem]:
-    """The subnet is smaller than Microsoft's table gives for one of its file systems."""
+    """The subnet is too small for one of its file systems, even by the lowest estimate."""
     cidr = layout.ranges.get("lustre")
-    if cidr and cidr.num_addresses <= _least_addresses(layout):
-        largest = max(block.capacity_tib for block in layout.site.lustre.values())
-        usable = max(0, cidr.num_addresses - RESERVED_ADDRESSES)
-        yield _subnet_problem(
-            layout,
-            f"{cidr} has {usable} usable addresses, and {largest} TiB of Lustre calls for a "
-            f"/{advised_lustre_prefix(largest)}",
-        )
+    if cidr and cidr.prefixlen > (needed := _needed_prefix(layout)):
+        yield _subnet_problem(layout, f"{cidr} is too small: Lustre needs /{needed} or larger")
 
 
 @rule("warning")
-def lustre_subnet_shared(layout: Layout) -> Iterator[Problem]:
-    """The estimates for all file systems add up to more than the subnet. `doctor` asks Azure."""
-    cidr = layout.ranges.get("lustre")
-    if cidr and _least_addresses(layout) < cidr.num_addresses < _advised_addresses(layout):
-        yield _subnet_problem(
-            layout,
-            f"{cidr} may be too small: Microsoft's estimates for these file systems add up to "
-            f"{_advised_addresses(layout)} addresses",
-        )
+def lustre_subnet_advice(layout: Layout) -> Iterator[Problem]:
+    """The subnet is smaller than Microsoft advises for its file systems. `doctor` asks Azure."""
+    cidr, advised = layout.ranges.get("lustre"), _advised_addresses(layout)
+    if cidr and cidr.prefixlen <= _needed_prefix(layout) and cidr.num_addresses < advised:
+        message = f"{cidr} may be too small: Microsoft advises {advised} addresses"
+        yield _subnet_problem(layout, message)
 
 
 @rule()
