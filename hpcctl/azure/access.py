@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from hpcctl.azure.client import Azure
 from hpcctl.azure.environment import Environment
+from hpcctl.catalog.api import NETWORK_API
 from hpcctl.errors import HpcctlError
 from hpcctl.site.layout import Layout
 
@@ -53,8 +54,8 @@ def door(
 ) -> Iterator[Door]:
     """Where a VM's port can be reached from this machine, while the context lasts."""
     azure = Azure(environment)
-    providers = f"{azure.subscription}/resourceGroups/{layout.resource_group}/providers"
-    card = azure.get(f"{providers}/Microsoft.Network/networkInterfaces/{vm}-nic", "2025-01-01")
+    providers = f"{azure.group(layout.resource_group)}/providers"
+    card = azure.get(f"{providers}/Microsoft.Network/networkInterfaces/{vm}-nic", NETWORK_API)
     if not card:
         raise HpcctlError(f"{vm} is not in {layout.resource_group}", "run `hpcctl apply`")
     if not (layout.site.bastion and layout.bastion):

@@ -4,13 +4,12 @@ import time
 import uuid
 
 from hpcctl.azure.client import Azure, AzureError, Json
+from hpcctl.catalog.api import AUTHORIZATION_API, RESOURCES_API, STORAGE_API
 from hpcctl.catalog.azure import ROLE_IDS
 from hpcctl.console import say, warn
 from hpcctl.errors import HpcctlError
 from hpcctl.site.model import Site, State
 
-_RESOURCES_API = "2023-07-01"
-_STORAGE_API = "2025-08-01"
 _ROLE = "Storage Blob Data Contributor"
 _RETENTION = {"enabled": True, "days": 30}
 _REGISTRATION_SECONDS = 600
@@ -19,9 +18,9 @@ _REGISTRATION_SECONDS = 600
 def bootstrap(azure: Azure, site: Site, state: State) -> None:
     """Creates what is missing. An account that someone else made keeps its settings."""
     placement = {"location": site.location, "tags": dict(site.tags)}
-    group = f"{azure.subscription}/resourceGroups/{state.resource_group}"
+    group = azure.group(state.resource_group)
     account = f"{group}/providers/Microsoft.Storage/storageAccounts/{state.storage_account}"
-    _ensure(azure, group, _RESOURCES_API, placement)
+    _ensure(azure, group, RESOURCES_API, placement)
     _register(azure, "Microsoft.Storage")
     settings = {
         "location": site.location,
@@ -36,14 +35,14 @@ def bootstrap(azure: Azure, site: Site, state: State) -> None:
         },
     }
     try:
-        found = _ensure(azure, account, _STORAGE_API, settings)
+        found = _ensure(azure, account, STORAGE_API, settings)
     except AzureError as error:
         if "Already" in error.code:
             error.hint = "account names are unique across Azure: change state.storage_account"
         raise
     _keep_versions(azure, account, found)
     container = f"{account}/blobServices/default/containers/{state.container}"
-    _ensure(azure, container, _STORAGE_API, {"properties": {"publicAccess": "None"}})
+    _ensure(azure, container, STORAGE_API, {"properties": {"publicAccess": "None"}})
     _grant_caller(azure, container)
 
 
@@ -58,13 +57,13 @@ def _ensure(azure: Azure, path: str, api: str, body: Json) -> Json:
 def _register(azure: Azure, namespace: str) -> None:
     path = f"{azure.subscription}/providers/{namespace}"
     deadline = time.monotonic() + _REGISTRATION_SECONDS
-    while (found := azure.call("GET", path, _RESOURCES_API)["registrationState"]) != "Registered":
+    while (found := azure.call("GET", path, RESOURCES_API)["registrationState"]) != "Registered":
         if time.monotonic() > deadline:
             raise HpcctlError(f"{namespace} is still {found}", "run the command again")
         if found == "Registering":
             time.sleep(5)
         else:
-            azure.call("POST", f"{path}/register", _RESOURCES_API)
+            azure.call("POST", f"{path}/register", RESOURCES_API)
             time.sleep(1)
 
 
@@ -72,7 +71,7 @@ def _keep_versions(azure: Azure, account: str, found: Json) -> None:
     service = f"{account}/blobServices/default"
     if found["properties"].get("allowSharedKeyAccess") is not False:
         warn("the state's account allows shared keys; hpcctl needs none, so turn them off")
-    if azure.call("GET", service, _STORAGE_API)["properties"].get("isVersioningEnabled"):
+    if azure.call("GET", service, STORAGE_API)["properties"].get("isVersioningEnabled"):
         return
     if "hpcctl-purpose" not in (found.get("tags") or {}):
         warn("the state's account keeps no blob versions; turn versioning on")
@@ -82,7 +81,7 @@ def _keep_versions(azure: Azure, account: str, found: Json) -> None:
         "deleteRetentionPolicy": _RETENTION,
         "containerDeleteRetentionPolicy": _RETENTION,
     }
-    azure.put(service, _STORAGE_API, {"properties": properties})
+    azure.put(service, STORAGE_API, {"properties": properties})
 
 
 def _grant_caller(azure: Azure, scope: str) -> None:
@@ -92,7 +91,7 @@ def _grant_caller(azure: Azure, scope: str) -> None:
     role = f"{azure.subscription}/{authorization}/roleDefinitions/{ROLE_IDS[_ROLE]}"
     grant = {"properties": {"principalId": caller, "roleDefinitionId": role}}
     try:
-        _ensure(azure, f"{scope}/{authorization}/roleAssignments/{name}", "2022-04-01", grant)
+        _ensure(azure, f"{scope}/{authorization}/roleAssignments/{name}", AUTHORIZATION_API, grant)
     except AzureError as error:
         if error.status == 403:
             warn(f"you may not assign roles: ask for {_ROLE} on {scope}")

@@ -65,6 +65,10 @@ class Azure:
         self._tokens: dict[str, AccessToken] = {}
         self._token_lock = threading.Lock()
 
+    def group(self, name: str) -> str:
+        """A resource group's id."""
+        return f"{self.subscription}/resourceGroups/{name}"
+
     def get(self, path: str, api: str) -> Json | None:
         try:
             return self.call("GET", path, api)

@@ -6,12 +6,12 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from hpcctl.azure.client import Azure, AzureError, Json
+from hpcctl.catalog.api import LUSTRE_API
 from hpcctl.console import say
 from hpcctl.errors import HpcctlError
 from hpcctl.site.layout import Layout
 
 POLL_SECONDS = 10
-_API = "2024-07-01"
 _START_POLLS = 30
 _ENDED = ("Completed", "CompletedPartial", "Failed", "Canceled", "NotConfigured")
 
@@ -57,18 +57,18 @@ class FileSystem:
     def __init__(self, azure: Azure, layout: Layout, key: str) -> None:
         self._azure = azure
         self.id = (
-            f"{azure.subscription}/resourceGroups/{layout.resource_group}/providers"
+            f"{azure.group(layout.resource_group)}/providers"
             f"/Microsoft.StorageCache/amlFilesystems/{layout.file_system(key)}"
         )
 
     def read(self) -> Json:
-        if not (body := self._azure.get(self.id, _API)):
+        if not (body := self._azure.get(self.id, LUSTRE_API)):
             raise HpcctlError(f"there is no file system at {self.id}", "run `hpcctl apply`")
         return body
 
     def jobs(self) -> list[Job]:
         exports = _export_jobs(self.read())
-        imports = map(_import_job, self._azure.items(f"{self.id}/importJobs", _API))
+        imports = map(_import_job, self._azure.items(f"{self.id}/importJobs", LUSTRE_API))
         return sorted([*exports, *imports], key=lambda job: job.started)
 
     def start_import(self, prefixes: list[str], on_conflict: str) -> Callable[[], Job | None]:
@@ -76,7 +76,7 @@ class FileSystem:
         path = f"{self.id}/importJobs/hpcctl-{datetime.now(UTC):%Y%m%d-%H%M%S}"
         properties = {"importPrefixes": prefixes, "conflictResolutionMode": on_conflict}
         self._start("PUT", path, {"location": self.read()["location"], "properties": properties})
-        return lambda: _import_job(self._azure.call("GET", path, _API))
+        return lambda: _import_job(self._azure.call("GET", path, LUSTRE_API))
 
     def start_export(self, path: str) -> Callable[[], Job | None]:
         # Azure goes on showing the last export for a while, and that must not pass for this one.
@@ -88,7 +88,7 @@ class FileSystem:
 
     def _start(self, method: str, path: str, body: Json) -> None:
         try:
-            self._azure.call(method, path, _API, body)
+            self._azure.call(method, path, LUSTRE_API, body)
         except AzureError as error:
             if error.status == 409:
                 error.hint = "one job runs at a time; `hpcctl lustre status` shows it"

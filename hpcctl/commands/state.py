@@ -119,12 +119,11 @@ def restore(backup: str | None, file: Path, yes: bool, as_json: bool) -> None:
       hpcctl state restore
       hpcctl state restore latest
     """
-    from hpcctl.site.loader import load
     from hpcctl.terraform import repair
     from hpcctl.terraform.backups import Backups
     from hpcctl.terraform.paths import Paths
 
-    paths = Paths(file, load(file, warnings=False).site.name)
+    paths = Paths(file, session.layout(file).site.name)
     backups = list(Backups(paths.backups).newest_first())[::-1]
     sizes = {item.name: len(item.state.ids) for item in backups}
     if not backup:

@@ -53,7 +53,7 @@ def fingerprints(layout: Layout, name: str) -> dict[str, str]:
         stopped |= zone | {f"{own}.{key}": getattr(cluster, key) for key in _NEEDS_STOP.split()}
         # Slurm reads its extra settings only when the head node is installed.
         tuning = stopped if cluster.scheduler == "slurm" else live
-        tuning |= {f"{own}.{key}": getattr(cluster, key) for key in ("idle_minutes", "settings")}
+        tuning.update({f"{own}.{k}": getattr(cluster, k) for k in ("idle_minutes", "settings")})
         live[f"{own}.users"] = cluster.users
         for key, queue in cluster.queues.items():
             fixed = queue.model_dump(exclude={"max_nodes", "default"}, exclude_defaults=True)

@@ -9,11 +9,11 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import padding, rsa
 
 from hpcctl.azure.client import Azure, AzureError, Json
+from hpcctl.catalog.api import COMPUTE_API, RESOURCES_API
 from hpcctl.cyclecloud.payloads import operation_script, password_script
 from hpcctl.errors import HpcctlError
 from hpcctl.site.layout import Layout
 
-_API = "2024-03-01"
 _LONGEST_SECONDS = 3600
 
 
@@ -21,7 +21,7 @@ class Server:
     def __init__(self, azure: Azure, layout: Layout, vm_id: str | None = None) -> None:
         self._azure = azure
         self._layout = layout
-        group = f"{azure.subscription}/resourceGroups/{layout.resource_group}"
+        group = azure.group(layout.resource_group)
         self.id = vm_id or f"{group}/providers/Microsoft.Compute/virtualMachines/{layout.server}"
 
     def operate(self, cluster: str, operation: str) -> str:
@@ -48,21 +48,21 @@ class Server:
 
     def forget_import(self, cluster: str) -> None:
         """Delete the cluster's run command, so that the next apply runs it again."""
-        for command in self._azure.items(f"{self.id}/runCommands", _API):
+        for command in self._azure.items(f"{self.id}/runCommands", COMPUTE_API):
             if command["name"].rpartition("-")[0] == f"hpcctl-cluster-{cluster}":
-                self._azure.call("DELETE", f"{self.id}/runCommands/{command['name']}", _API)
+                self._azure.call("DELETE", f"{self.id}/runCommands/{command['name']}", COMPUTE_API)
 
     def leftovers(self, cluster: str) -> list[str]:
         group = self.id.partition("/providers/")[0]
         return [
             item["id"]
-            for item in self._azure.items(f"{group}/resources", "2023-07-01")
+            for item in self._azure.items(f"{group}/resources", RESOURCES_API)
             for key, value in (item.get("tags") or {}).items()
             if key.lower() == "clustername" and value.partition("(")[0] == cluster
         ]
 
     def _run(self, purpose: str, script: str) -> str:
-        if not (machine := self._azure.get(self.id, _API)):
+        if not (machine := self._azure.get(self.id, COMPUTE_API)):
             raise HpcctlError(f"there is no server at {self.id}", "run `hpcctl apply`")
         path = f"{self.id}/runCommands/hpcctl-{purpose}-{secrets.token_hex(4)}"
         properties = {
@@ -72,7 +72,7 @@ class Server:
         }
         body = {"location": machine["location"], "properties": properties}
         try:
-            self._azure.put(path, _API, body, _LONGEST_SECONDS + 300)
+            self._azure.put(path, COMPUTE_API, body, _LONGEST_SECONDS + 300)
             return str(instance_view(self._azure, path).get("output") or "").strip()
         except AzureError as error:
             if cause := failure_of(self._azure, path):
@@ -81,11 +81,11 @@ class Server:
             raise
         finally:
             with contextlib.suppress(AzureError):  # A VM holds only 25.
-                self._azure.call("DELETE", path, _API)
+                self._azure.call("DELETE", path, COMPUTE_API)
 
 
 def instance_view(azure: Azure, command_id: str) -> Json:
-    found = azure.call("GET", command_id, _API, expand="instanceView")
+    found = azure.call("GET", command_id, COMPUTE_API, expand="instanceView")
     view: Json = found["properties"].get("instanceView") or {}
     return view
 

@@ -3,6 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from hpcctl.catalog.api import (
+    AUTHORIZATION_API,
+    COMPUTE_API,
+    LUSTRE_API,
+    NETWORK_API,
+    RESOURCES_API,
+    STORAGE_API,
+)
+
 
 @dataclass(frozen=True)
 class Kind:
@@ -37,8 +46,6 @@ SERVER = "azurerm_virtual_machine"
 WAIT = "time_sleep"
 
 _NETWORK = "{group}/providers/Microsoft.Network"
-_NETWORK_API = "2025-01-01"
-_STORAGE_API = "2025-08-01"
 _SUBNET_BLOCK = "network.subnets.{key}"
 
 COMMON_CAUSES = {"tags": "tags suffix", "location": "location", "name": "{block}.name name"}
@@ -47,7 +54,7 @@ _VM = "{group}/providers/Microsoft.Compute/virtualMachines/{name}"
 _JUMPBOX = Kind(
     {"jumpbox": "jumpbox"},
     _VM,
-    "2024-03-01",
+    COMPUTE_API,
     {"size": "jumpbox.size", "admin_username": "admin.username"},
     holds_data=True,
     costs_by_the_hour=True,
@@ -58,58 +65,58 @@ KINDS = {
     GROUP: Kind(
         "resource_group",
         "{subscription}/resourceGroups/{name}",
-        "2023-07-01",
+        RESOURCES_API,
         {"name": "resource_group name"},
     ),
     "azurerm_virtual_network": Kind(
         "network",
         _NETWORK + "/virtualNetworks/{name}",
-        _NETWORK_API,
+        NETWORK_API,
         {"address_space": "network.address_space"},
         disruptive=("address_space",),
     ),
     "azurerm_subnet": Kind(
         _SUBNET_BLOCK,
         _NETWORK + "/virtualNetworks/{virtual_network_name}/subnets/{name}",
-        _NETWORK_API,
+        NETWORK_API,
         {"name": "{block}.name", "address_prefixes": "{block}.cidr network.address_space"},
         disruptive=("address_prefixes", "default_outbound_access_enabled"),
     ),
     "azurerm_network_security_group": Kind(
         _SUBNET_BLOCK,
         _NETWORK + "/networkSecurityGroups/{name}",
-        _NETWORK_API,
+        NETWORK_API,
         {"name": "name", "security_rule": "network"},
     ),
     "azurerm_subnet_network_security_group_association": Kind(
         _SUBNET_BLOCK,
         "{subnet_id}",
-        _NETWORK_API,
+        NETWORK_API,
         link="networkSecurityGroup",
         disruptive=("network_security_group_id",),
     ),
     "azurerm_subnet_nat_gateway_association": Kind(
-        "network.outbound", "{subnet_id}", _NETWORK_API, link="natGateway"
+        "network.outbound", "{subnet_id}", NETWORK_API, link="natGateway"
     ),
     "azurerm_nat_gateway": Kind(
-        "network.outbound", _NETWORK + "/natGateways/{name}", _NETWORK_API, costs_by_the_hour=True
+        "network.outbound", _NETWORK + "/natGateways/{name}", NETWORK_API, costs_by_the_hour=True
     ),
     "azurerm_nat_gateway_public_ip_association": Kind(
         "network.outbound",
         "{nat_gateway_id}|{public_ip_address_id}",
-        _NETWORK_API,
+        NETWORK_API,
         link="publicIpAddresses",
     ),
     "azurerm_public_ip": Kind(
         {"nat": "network.outbound", "bastion": "bastion"},
         _NETWORK + "/publicIPAddresses/{name}",
-        _NETWORK_API,
+        NETWORK_API,
         costs_by_the_hour=True,
     ),
     "azurerm_bastion_host": Kind(
         "bastion",
         _NETWORK + "/bastionHosts/{name}",
-        _NETWORK_API,
+        NETWORK_API,
         {"sku": "bastion.sku", "tunneling_enabled": "bastion.sku"},
         costs_by_the_hour=True,
         disruptive=("sku", "tunneling_enabled"),
@@ -118,13 +125,13 @@ KINDS = {
     "azurerm_network_interface": Kind(
         {"cyclecloud": "cyclecloud", "jumpbox": "jumpbox"},
         _NETWORK + "/networkInterfaces/{name}",
-        _NETWORK_API,
+        NETWORK_API,
         disruptive=("ip_configuration",),
     ),
     SERVER: Kind(
         {"cyclecloud": "cyclecloud"},
         _VM,
-        "2024-03-01",
+        COMPUTE_API,
         {
             "vm_size": "cyclecloud.size",
             "storage_image_reference": "cyclecloud.image_version",
@@ -149,7 +156,7 @@ KINDS = {
     RUN_COMMAND: Kind(
         {"setup": "cyclecloud", "cluster": "clusters.{rest}"},
         "{virtual_machine_id}/runCommands/{name}",
-        "2024-03-01",
+        COMPUTE_API,
         {"name": "{block}"},
         unread=("timeouts",),
     ),
@@ -162,7 +169,7 @@ KINDS = {
     "azurerm_storage_account": Kind(
         "storage.{key}",
         "{group}/providers/Microsoft.Storage/storageAccounts/{name}",
-        _STORAGE_API,
+        STORAGE_API,
         {
             "name": "{block}.name suffix",
             "account_replication_type": "{block}.replication",
@@ -176,13 +183,13 @@ KINDS = {
     "azurerm_storage_container": Kind(
         "storage.{owner}",
         "{storage_account_id}/blobServices/default/containers/{name}",
-        _STORAGE_API,
+        STORAGE_API,
         holds_data=True,
     ),
     "azurerm_private_endpoint": Kind(
         "storage.{key}",
         _NETWORK + "/privateEndpoints/{name}",
-        _NETWORK_API,
+        NETWORK_API,
         {"name": "{block}.name suffix"},
         costs_by_the_hour=True,
     ),
@@ -197,7 +204,7 @@ KINDS = {
     LUSTRE: Kind(
         "lustre.{key}",
         "{group}/providers/Microsoft.StorageCache/amlFilesystems/{name}",
-        "2024-07-01",
+        LUSTRE_API,
         {
             "sku_name": "{block}.sku",
             "storage_capacity_in_tb": "{block}.capacity_tib",
@@ -213,7 +220,7 @@ KINDS = {
     ROLE_ASSIGNMENT: Kind(
         "rbac",
         "{scope}/providers/Microsoft.Authorization/roleAssignments",
-        "2022-04-01",
+        AUTHORIZATION_API,
         {"principal_id": "rbac.hpc_cache_object_id"},
     ),
     # Not in Azure. It counts as there once something that waited for it is.

@@ -4,14 +4,14 @@ import fnmatch
 from collections.abc import Iterator
 
 from hpcctl.azure.client import AzureError, Json
-from hpcctl.azure.preflight.registry import RESOURCES_API, Subject, check
+from hpcctl.azure.preflight.registry import Subject, check
+from hpcctl.catalog.api import AUTHORIZATION_API, RESOURCES_API
 from hpcctl.catalog.azure import HPC_CACHE_APPLICATION_ID, ROLE_IDS
 from hpcctl.site.findings import Finding
 from hpcctl.site.grants import grants
 from hpcctl.site.layout import SITE_TAG
 
 _AUTHORIZATION = "providers/Microsoft.Authorization"
-_AUTHORIZATION_API = "2022-04-01"
 
 
 def subscription(subject: Subject) -> Iterator[Finding]:
@@ -48,7 +48,7 @@ def _permits(permissions: list[Json], action: str) -> bool:
 
 
 def _permissions(subject: Subject, scope: str) -> list[Json]:
-    held = subject.azure.items(f"{scope}/{_AUTHORIZATION}/permissions", _AUTHORIZATION_API)
+    held = subject.azure.items(f"{scope}/{_AUTHORIZATION}/permissions", AUTHORIZATION_API)
     if not held:  # Someone with no role at all could not have asked.
         raise ValueError("no permission at all is listed")
     return held
@@ -80,7 +80,7 @@ def _roles_exist(subject: Subject) -> bool:
         for key, account in subject.layout.accounts.items()
     }
     path = f"{subject.group}/{_AUTHORIZATION}/roleAssignments"
-    assigned = [item["properties"] for item in subject.azure.items(path, _AUTHORIZATION_API)]
+    assigned = [item["properties"] for item in subject.azure.items(path, AUTHORIZATION_API)]
     present = {(a["scope"].lower(), a["roleDefinitionId"].rsplit("/", 1)[-1]) for a in assigned}
     needed = {(scopes[g.scope].lower(), ROLE_IDS[g.role]) for g in grants(subject.layout)}
     return needed <= present

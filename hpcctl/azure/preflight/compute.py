@@ -6,15 +6,16 @@ from hpcctl.azure import terms
 from hpcctl.azure.client import Json
 from hpcctl.azure.preflight.offers import in_region, is_withheld, open_zones
 from hpcctl.azure.preflight.quota import shortfalls
-from hpcctl.azure.preflight.registry import RESOURCES_API, Subject, check, same_region
+from hpcctl.azure.preflight.registry import Subject, check, same_region
+from hpcctl.catalog.api import COMPUTE_API, RESOURCES_API
 from hpcctl.site.findings import Finding, nearest
 from hpcctl.site.machines import Machines, machines
 
-_API = "2024-03-01"
-
 
 def _deployed_server(subject: Subject) -> Json | None:
-    found = subject.deployed(f"Microsoft.Compute/virtualMachines/{subject.layout.server}", _API)
+    found = subject.deployed(
+        f"Microsoft.Compute/virtualMachines/{subject.layout.server}", COMPUTE_API
+    )
     return found["properties"] if found else None
 
 
@@ -24,7 +25,7 @@ def _running(subject: Subject) -> list[Machines]:
         return []
     compute, groups = f"{subject.group}/providers/Microsoft.Compute", []
     for kind in ("virtualMachines", "virtualMachineScaleSets"):
-        for item in subject.azure.items(f"{compute}/{kind}", _API):
+        for item in subject.azure.items(f"{compute}/{kind}", COMPUTE_API):
             profile = item["properties"].get("virtualMachineProfile", item["properties"])
             sku = item.get("sku") or {"name": profile["hardwareProfile"]["vmSize"], "capacity": 1}
             if same_region(item["location"], subject.region):
@@ -48,7 +49,7 @@ def sizes_and_quota(subject: Subject) -> Iterator[Finding]:
     in_use = {group.size for group in running}
     yield from dict.fromkeys(unavailable([g for g in wanted if g.size not in in_use], skus, region))
     usages = subject.azure.items(
-        subject.route(f"Microsoft.Compute/locations/{region}/usages"), _API
+        subject.route(f"Microsoft.Compute/locations/{region}/usages"), COMPUTE_API
     )
     yield from shortfalls(wanted, running, skus, usages, region)
 
@@ -82,7 +83,7 @@ def image_version(subject: Subject) -> Iterator[Finding]:
         f"Microsoft.Compute/locations/{subject.region}/publishers/{image.publisher}"
         f"/artifacttypes/vmimage/offers/{image.offer}/skus/{image.sku}/versions"
     )
-    offered = [item["name"] for item in subject.azure.items(versions, _API)]
+    offered = [item["name"] for item in subject.azure.items(versions, COMPUTE_API)]
     if not offered:
         raise ValueError(f"no version at all is listed for {subject.region}")
     if image.version not in offered:

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from hpcctl.azure.preflight.offers import capability, in_region, is_withheld, open_zones, unused
 from hpcctl.azure.preflight.registry import Subject, check, same_region
+from hpcctl.catalog.api import LUSTRE_API
 from hpcctl.site.findings import Finding, Severity
 from hpcctl.site.ranges import RESERVED_ADDRESSES
 from hpcctl.site.rules.network import cidr_path, free_range_hint
 
-_API = "2024-07-01"
 _PROVIDER = "Microsoft.StorageCache"
 
 
@@ -17,7 +17,7 @@ def _to_create(subject: Subject) -> list[str]:
     keys = []
     for key, block in subject.layout.site.lustre.items():
         name = subject.layout.file_system(key)
-        found = subject.deployed(f"{_PROVIDER}/amlFilesystems/{name}", _API)
+        found = subject.deployed(f"{_PROVIDER}/amlFilesystems/{name}", LUSTRE_API)
         if not found or (found["sku"]["name"], found["zones"]) != (block.sku, [str(block.zone)]):
             keys.append(key)
     return keys
@@ -27,7 +27,10 @@ def _to_create(subject: Subject) -> list[str]:
 def skus_and_zones(subject: Subject) -> Iterator[Finding]:
     if not (keys := _to_create(subject)):
         return
-    region, listed = subject.region, subject.azure.items(subject.route(f"{_PROVIDER}/skus"), _API)
+    region, listed = (
+        subject.region,
+        subject.azure.items(subject.route(f"{_PROVIDER}/skus"), LUSTRE_API),
+    )
     if not listed:
         raise ValueError("no SKU at all is listed")
     offered = in_region(listed, "amlFilesystems", region)
@@ -58,9 +61,11 @@ def count_quota(subject: Subject) -> Iterator[Finding]:
     if not (needs := len(subject.layout.site.lustre)):
         return
     region = subject.region
-    usages = subject.azure.items(subject.route(f"{_PROVIDER}/locations/{region}/usages"), _API)
+    usages = subject.azure.items(
+        subject.route(f"{_PROVIDER}/locations/{region}/usages"), LUSTRE_API
+    )
     (free,) = (number for name, number in unused(usages).items() if "amlfilesystem" in name)
-    existing = subject.azure.items(subject.route(f"{_PROVIDER}/amlFilesystems"), _API)
+    existing = subject.azure.items(subject.route(f"{_PROVIDER}/amlFilesystems"), LUSTRE_API)
     own = sum(
         item["id"].lower().startswith(f"{subject.group.lower()}/")
         and same_region(item["location"], region)
@@ -80,7 +85,7 @@ def subnet_need(subject: Subject) -> Iterator[Finding]:
     needs = 0
     for block in subject.layout.site.lustre.values():
         question = {"sku": {"name": block.sku}, "storageCapacityTiB": block.capacity_tib}
-        needs += subject.azure.call("POST", route, _API, question)["filesystemSubnetSize"]
+        needs += subject.azure.call("POST", route, LUSTRE_API, question)["filesystemSubnetSize"]
     if needs > (has := cidr.num_addresses - RESERVED_ADDRESSES):
         prefix = 32 - (needs + RESERVED_ADDRESSES - 1).bit_length()
         yield Finding(

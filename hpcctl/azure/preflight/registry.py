@@ -8,8 +8,6 @@ from hpcctl.azure.client import Azure, Json
 from hpcctl.site.findings import Finding, KeyPath
 from hpcctl.site.layout import Layout
 
-RESOURCES_API = "2023-07-01"
-
 
 @dataclass(frozen=True)
 class Subject:
@@ -22,7 +20,7 @@ class Subject:
 
     @property
     def group(self) -> str:
-        return f"{self.azure.subscription}/resourceGroups/{self.layout.resource_group}"
+        return self.azure.group(self.layout.resource_group)
 
     def route(self, tail: str) -> str:
         return f"{self.azure.subscription}/providers/{tail}"

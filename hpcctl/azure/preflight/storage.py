@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from hpcctl.azure.preflight.registry import Subject, check
+from hpcctl.catalog.api import STORAGE_API
 from hpcctl.site.findings import Finding
 from hpcctl.site.layout import SITE_TAG
 
-_API = "2025-08-01"
 _TYPE = "Microsoft.Storage/storageAccounts"
 
 
@@ -16,7 +16,7 @@ def storage_names(subject: Subject) -> Iterator[Finding]:
         answer = subject.azure.call(
             "POST",
             subject.route("Microsoft.Storage/checkNameAvailability"),
-            _API,
+            STORAGE_API,
             {"name": account.name, "type": _TYPE},
         )
         if not answer["nameAvailable"] and not _is_ours(subject, account.name):
@@ -31,9 +31,9 @@ def storage_names(subject: Subject) -> Iterator[Finding]:
 
 def _is_ours(subject: Subject, name: str) -> bool:
     """In the site's group or, if the site is moving to another, tagged as the site's."""
-    if subject.azure.get(f"{subject.group}/providers/{_TYPE}/{name}", _API):
+    if subject.azure.get(f"{subject.group}/providers/{_TYPE}/{name}", STORAGE_API):
         return True
     return any(
         item["name"] == name and (item.get("tags") or {}).get(SITE_TAG) == subject.layout.owner
-        for item in subject.azure.items(subject.route(_TYPE), _API)
+        for item in subject.azure.items(subject.route(_TYPE), STORAGE_API)
     )

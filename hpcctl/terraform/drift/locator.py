@@ -51,8 +51,7 @@ class Locator:
         fields = {"subscription": self._azure.subscription}
         for name in (part[1] for part in string.Formatter().parse(template)):
             if name == "group":
-                group = self.value(arguments["resource_group_name"])
-                fields[name] = f"{self._azure.subscription}/resourceGroups/{group}"
+                fields[name] = self._azure.group(self.value(arguments["resource_group_name"]) or "")
             elif name and name not in fields:
                 fields[name] = self.value(arguments[name]) or ""
         return template.format(**fields)
