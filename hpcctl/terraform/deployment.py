@@ -134,9 +134,8 @@ def _require_fresh(plan: Plan, state: State) -> None:
     """Terraform checks this too, but only after hpcctl has stopped or deleted clusters for it."""
     with zipfile.ZipFile(plan.file) as archive:
         basis = State(archive.read("tfstate")).document
-    if state.ids and any(
-        basis.get(key) != state.document.get(key) for key in ("lineage", "serial")
-    ):
+    differs = any(basis.get(key) != state.document.get(key) for key in ("lineage", "serial"))
+    if differs and (state.ids or plan.existing):
         raise HpcctlError("the state has changed since the plan was made", "plan again")
 
 

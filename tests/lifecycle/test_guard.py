@@ -70,6 +70,9 @@ def test_one_edited_number_needs_its_block_named(lab):
     lab.hpcctl(*apply)
     assert lab.cloud.store.get(lab.ids()[LUSTRE])["properties"]["storageCapacityTiB"] == 8
     assert "plan again" in lab.hpcctl(*apply, status=1).stderr
+    lab.state_file.unlink()
+    stale = lab.hpcctl(*apply, status=1)
+    assert "plan again" in stale.stderr and stale.stdout == ""
 
 
 def test_a_killed_plan_leaves_the_protection_in_place(lab):
