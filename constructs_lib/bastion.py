@@ -18,31 +18,33 @@ class Bastion(Part):
         subnet: Snet,
         name: str,
         sku: str = "Standard",
+        public: bool = True,
     ) -> None:
         super().__init__(scope, key)
-        address = self._declare(
-            azurerm.public_ip.PublicIp,
-            name=f"{name[:76]}-pip",
-            sku="Standard",
-            allocation_method="Static",
-            **group.placement,
-        )
+        configuration = {"name": "configuration", "subnet_id": subnet.id}
+        if public:
+            configuration["public_ip_address_id"] = self._declare(
+                azurerm.public_ip.PublicIp,
+                name=f"{name[:76]}-pip",
+                sku="Standard",
+                allocation_method="Static",
+                **group.placement,
+            ).id
         self.tunnels = sku != "Basic"
         self.resource = self._declare(
             azurerm.bastion_host.BastionHost,
             name=name,
             sku=sku,
             tunneling_enabled=self.tunnels,
-            ip_configuration={
-                "name": "configuration",
-                "subnet_id": subnet.id,
-                "public_ip_address_id": address.id,
-            },
+            # Clients outside Azure reach a private host only by IP-based connection.
+            ip_connect_enabled=None if public else True,
             depends_on=subnet.ready,
             # A host that was made by other means is not worth replacing for this label.
             lifecycle={"ignore_changes": ["ip_configuration[0].name"]},
             timeouts={"create": "1h", "update": "1h", "delete": "1h"},
             **group.placement,
         )
+        # The bindings are older than private-only hosts, and insist on a public address.
+        self.resource.add_override("ip_configuration", configuration)
         self.id: str = self.resource.id
         self.name: str = self.resource.name

@@ -1,27 +1,42 @@
 """The resource group, which also carries the region and the tags to everything in it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from constructs_lib.base import Part
+from constructs_lib.base import Part, Tags
 from constructs_lib.bindings import Construct, azurerm
 
 
 class Group(Part):
-    """A resource group, at `azurerm_resource_group.<key>`."""
+    """A resource group, at `azurerm_resource_group.<key>`. An `existing` one is only looked up.
+
+    `ignored_tags` are keys, as plain text, whose values Terraform leaves to others.
+    """
 
     def __init__(
-        self, scope: Construct, key: str, *, name: str, location: str, tags: Mapping[str, str]
+        self,
+        scope: Construct,
+        key: str,
+        *,
+        name: str,
+        location: str,
+        tags: Mapping[str, str],
+        ignored_tags: Sequence[str] = (),
+        existing: bool = False,
     ) -> None:
         super().__init__(scope, key)
-        self.resource = self._declare(
-            azurerm.resource_group.ResourceGroup, name=name, location=location, tags=dict(tags)
-        )
-        self.address = f"azurerm_resource_group.{key}"
+        self.location = location
+        self.tags = Tags(tags, ignored_tags)
+        self.address = f"{'data.' if existing else ''}azurerm_resource_group.{key}"
+        if existing:
+            found = azurerm.data_azurerm_resource_group.DataAzurermResourceGroup
+            self.resource = self._declare(found, name=name)
+        else:
+            self.resource = self._declare(
+                azurerm.resource_group.ResourceGroup, name=name, location=location, tags=self.tags
+            )
         self.id: str = self.resource.id
         self.name: str = self.resource.name
-        self.location = location
-        self.tags = dict(tags)
 
     @property
     def placement(self) -> dict[str, Any]:

@@ -1,11 +1,11 @@
 """Identities and their roles."""
 
 from collections.abc import Sequence
+from typing import Protocol
 
-from constructs_lib.base import Part
+from constructs_lib.base import Part, replaced_with
 from constructs_lib.bindings import Construct, Fn, azuread, azurerm, time
 from constructs_lib.group import Group
-from constructs_lib.storage import Storage
 from hpcctl.catalog.azure import HPC_CACHE_APPLICATION_ID
 
 
@@ -17,6 +17,7 @@ class Identity(Part):
         self.resource = self._declare(
             azurerm.user_assigned_identity.UserAssignedIdentity, name=name, **group.placement
         )
+        self.address = f"azurerm_user_assigned_identity.{key}"
         self.id: str = self.resource.id
         self.principal_id: str = self.resource.principal_id
 
@@ -38,6 +39,11 @@ class HpcCachePrincipal(Part):
         self.principal_id: str = principal.object_id
 
 
+class Scope(Protocol):
+    id: str
+    address: str
+
+
 class Assignment(Part):
     """One built-in role for a service principal, at `azurerm_role_assignment.<key>`.
 
@@ -45,7 +51,14 @@ class Assignment(Part):
     """
 
     def __init__(
-        self, scope: Construct, key: str, *, on: Group | Storage, principal_id: str, role: str
+        self,
+        scope: Construct,
+        key: str,
+        *,
+        on: Scope,
+        principal_id: str,
+        role: str,
+        description: str | None = None,
     ) -> None:
         super().__init__(scope, key)
         self.address = f"azurerm_role_assignment.{key}"
@@ -57,15 +70,17 @@ class Assignment(Part):
             role_definition_name=role,
             principal_id=principal_id,
             principal_type="ServicePrincipal",
+            description=description,
             # An imported assignment keeps its maker's random name, description and spelling of
             # the scope, and any of them would force a new one. A real change of scope still does.
             lifecycle={
                 "ignore_changes": ["name", "description", "scope"],
-                "replace_triggered_by": [f"{on.address}.id"],
+                **replaced_with(on.address),
             },
         )
         message = f"The role is still on its old scope. Run: hpcctl apply --replace {self.address}"
-        condition = f"${{lower(self.scope) == lower({on.address}.id)}}"
+        wanted = f"{on.address}.id" if on.address else f'"{on.id}"'
+        condition = f"${{lower(self.scope) == lower({wanted})}}"
         self.resource.add_override(
             "lifecycle.postcondition", [{"condition": condition, "error_message": message}]
         )

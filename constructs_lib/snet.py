@@ -1,10 +1,12 @@
 """Subnets."""
 
+from collections.abc import Sequence
 from ipaddress import IPv4Network
 
-from constructs_lib.base import Part
+from constructs_lib.base import Part, replaced_with
 from constructs_lib.bindings import Construct, ITerraformDependable, azurerm
 from constructs_lib.nsg import Nsg
+from constructs_lib.spoke import FirewallRoute
 from constructs_lib.vnet import Nat, Vnet
 
 
@@ -12,6 +14,7 @@ class Snet(Part):
     """One subnet with its security group attached, at `azurerm_subnet.<key>`.
 
     Whatever goes into it should depend on `ready`, so that it never runs unfiltered or cut off.
+    A `private` subnet gets no implicit way out, which would use a public address of Azure's.
     """
 
     def __init__(
@@ -24,6 +27,9 @@ class Snet(Part):
         cidr: IPv4Network,
         nsg: Nsg,
         nat: Nat | None = None,
+        route: FirewallRoute | None = None,
+        private: bool = False,
+        after: Sequence[ITerraformDependable] = (),
     ) -> None:
         super().__init__(scope, key)
         self.resource = self._declare(
@@ -33,21 +39,23 @@ class Snet(Part):
             virtual_network_name=vnet.name,
             address_prefixes=[str(cidr)],
             # Lustre and Bastion have no NAT and need Azure's public endpoints.
-            default_outbound_access_enabled=nat is None,
+            default_outbound_access_enabled=not (nat or route or private),
             # The group's deny rule must not cut the network off from the storage endpoints.
             private_endpoint_network_policies="Disabled",
             # A network that moves to another region keeps its name, and takes its subnets along.
-            lifecycle={"replace_triggered_by": [f"{vnet.address}.id"]},
+            lifecycle=replaced_with(vnet.address),
         )
         self.id: str = self.resource.id
+        self.address = f"azurerm_subnet.{key}"
         self.cidr = cidr
         association = azurerm.subnet_network_security_group_association
         self.ready: list[ITerraformDependable] = [
+            *after,
             self._declare(
                 association.SubnetNetworkSecurityGroupAssociation,
                 subnet_id=self.id,
                 network_security_group_id=nsg.id,
-            )
+            ),
         ]
         if nat:
             self.ready.append(
@@ -56,5 +64,13 @@ class Snet(Part):
                     subnet_id=self.id,
                     nat_gateway_id=nat.id,
                     depends_on=[nat.ready],
+                )
+            )
+        if route:
+            self.ready.append(
+                self._declare(
+                    azurerm.subnet_route_table_association.SubnetRouteTableAssociation,
+                    subnet_id=self.id,
+                    route_table_id=route.id,
                 )
             )

@@ -1,43 +1,22 @@
 """Storage accounts behind private endpoints."""
 
-import re
 from collections.abc import Sequence
 
 from constructs_lib.base import KEEP, Part
 from constructs_lib.bindings import Construct, ITerraformDependable, azurerm
+from constructs_lib.endpoint import Endpoint, Zone
 from constructs_lib.group import Group
 from constructs_lib.snet import Snet
 from constructs_lib.vnet import Vnet
 
-_MOST_DNS_TAGS = 15
 
-
-class BlobDns(Part):
-    """The private DNS zone of blob endpoints and its link, at `azurerm_private_dns_zone.<key>`."""
+class BlobDns(Zone):
+    """The zone of blob endpoints."""
 
     def __init__(
         self, scope: Construct, key: str, *, vnet: Vnet, storage_suffix: str = "core.windows.net"
     ) -> None:
-        super().__init__(scope, key)
-        # Private DNS takes fewer tags than other resources, and only plain keys.
-        plain = [tag for tag in vnet.group.tags.items() if re.fullmatch(r"[^\W\d][\w.:-]*", tag[0])]
-        placement = {"resource_group_name": vnet.group.name, "tags": dict(plain[:_MOST_DNS_TAGS])}
-        self.resource = self._declare(
-            azurerm.private_dns_zone.PrivateDnsZone,
-            name=f"privatelink.blob.{storage_suffix}",
-            # The zone has no region, and would keep a group that changes region from going.
-            lifecycle={"replace_triggered_by": [f"{vnet.group.address}.id"]},
-            **placement,
-        )
-        self.id: str = self.resource.id
-        self.ready = self._declare(
-            azurerm.private_dns_zone_virtual_network_link.PrivateDnsZoneVirtualNetworkLink,
-            name="site",
-            private_dns_zone_name=self.resource.name,
-            virtual_network_id=vnet.id,
-            registration_enabled=False,
-            **placement,
-        )
+        super().__init__(scope, key, vnet=vnet, name=f"privatelink.blob.{storage_suffix}")
 
 
 class Storage(Part):
@@ -54,7 +33,7 @@ class Storage(Part):
         *,
         group: Group,
         subnet: Snet,
-        dns: BlobDns,
+        dns: Zone | None,
         name: str,
         containers: Sequence[str] = (),
         shared_keys: bool = False,
@@ -97,18 +76,13 @@ class Storage(Part):
             ).id
             for container in containers
         }
-        endpoint = self._declare(
-            azurerm.private_endpoint.PrivateEndpoint,
-            name=f"{name}-blob",
-            subnet_id=subnet.id,
-            private_service_connection={
-                "name": "blob",
-                "private_connection_resource_id": self.id,
-                "subresource_names": ["blob"],
-                "is_manual_connection": False,
-            },
-            private_dns_zone_group={"name": "blob", "private_dns_zone_ids": [dns.id]},
-            depends_on=subnet.ready,
-            **group.placement,
-        )
-        self.ready: list[ITerraformDependable] = [endpoint, dns.ready]
+        self.ready: list[ITerraformDependable] = Endpoint(
+            self,
+            key,
+            group=group,
+            subnet=subnet,
+            dns=dns,
+            name=name,
+            target_id=self.id,
+            service="blob",
+        ).ready

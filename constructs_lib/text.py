@@ -13,9 +13,13 @@ _NEEDS_QUOTING = re.compile(
 def literal(text: str) -> str:
     """A Terraform string that evaluates to exactly `text`."""
     if _NEEDS_QUOTING.search(text):
-        spelled = (c if c.isascii() and c.isalnum() else _code_point(c) for c in text)
-        return '${"' + "".join(spelled) + '"}'
+        return "${" + quoted(text) + "}"
     return text.replace("${", "$${").replace("%{", "%%{")
+
+
+def quoted(text: str) -> str:
+    """`text` as a string within a Terraform expression."""
+    return '"' + "".join(c if c.isascii() and c.isalnum() else _code_point(c) for c in text) + '"'
 
 
 def _code_point(character: str) -> str:

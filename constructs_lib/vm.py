@@ -22,8 +22,14 @@ def card_arguments(group: Group, subnet: Snet, vm_name: str) -> dict[str, Any]:
     return arguments | group.placement
 
 
+def identity_argument(user_assigned_id: str | None) -> dict[str, Any]:
+    if user_assigned_id:
+        return {"type": "UserAssigned", "identity_ids": [user_assigned_id]}
+    return {"type": "SystemAssigned"}
+
+
 class Vm(Part):
-    """A VM with a system identity and no public address, at `azurerm_virtual_machine.<key>`.
+    """A VM with an identity and no public address, at `azurerm_virtual_machine.<key>`.
 
     Only this legacy resource can name the image's data disk in the create request, and Azure
     refuses the image without it.
@@ -41,6 +47,7 @@ class Vm(Part):
         admin_username: str,
         ssh_public_key: str,
         image: MarketplaceImage = CYCLECLOUD_IMAGE,
+        identity_id: str | None = None,
     ) -> None:
         super().__init__(scope, key)
         nic = self._declare(
@@ -59,7 +66,7 @@ class Vm(Part):
             name=name,
             vm_size=size,
             network_interface_ids=[nic.id],
-            identity={"type": "SystemAssigned"},
+            identity=identity_argument(identity_id),
             plan={"publisher": image.publisher, "product": image.offer, "name": image.sku},
             storage_image_reference=image._asdict(),
             storage_os_disk={

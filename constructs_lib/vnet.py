@@ -1,5 +1,6 @@
 """The virtual network and its way out."""
 
+from collections.abc import Sequence
 from ipaddress import IPv4Network
 
 from constructs_lib.base import Part
@@ -11,16 +12,25 @@ class Vnet(Part):
     """A virtual network, at `azurerm_virtual_network.<key>`."""
 
     def __init__(
-        self, scope: Construct, key: str, *, group: Group, name: str, address_space: IPv4Network
+        self,
+        scope: Construct,
+        key: str,
+        *,
+        group: Group,
+        name: str,
+        address_space: IPv4Network,
+        dns_servers: Sequence[str] | None = None,
     ) -> None:
         super().__init__(scope, key)
         self.resource = self._declare(
             azurerm.virtual_network.VirtualNetwork,
             name=name,
             address_space=[str(address_space)],
+            dns_servers=None if dns_servers is None else list(dns_servers),
             **group.placement,
         )
         self.group = group
+        self.address_space = address_space
         self.address = f"azurerm_virtual_network.{key}"
         self.id: str = self.resource.id
         self.name: str = self.resource.name

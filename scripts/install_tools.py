@@ -16,7 +16,7 @@ PACKAGES = {
         "terraform-provider-azuread ==3.8.0",
         "terraform-provider-time ==0.14.0",
     ],
-    "shellcheck": ["shellcheck"],
+    "linters": ["actionlint", "shellcheck"],
     # cdktf-cli ships its terminal module built for Node 22 at the newest.
     "node": ["nodejs 22.*"],
 }

@@ -19,7 +19,8 @@ def add_outputs(stack: "SiteStack", layout: Layout) -> None:
 
     output("resource_group", "The site's resource group.", stack.group.name)
     output("vnet_id", "The virtual network.", stack.vnet.id)
-    output("nat_public_ip", "Where outbound traffic comes from.", stack.nat.public_ip)
+    if stack.nat:
+        output("nat_public_ip", "Where outbound traffic comes from.", stack.nat.public_ip)
     subnets = {role: {"id": s.id, "cidr": str(s.cidr)} for role, s in stack.subnets.items()}
     output("subnets", "Subnets by role.", subnets)
     accounts = {

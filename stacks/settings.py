@@ -9,11 +9,17 @@ from constructs_lib.bindings import (
     time,
 )
 from hpcctl.site.layout import Layout
+from hpcctl.site.scopes import known_subscription
 from hpcctl.terraform.store import backend_settings
 from hpcctl.terraform.version import OLDEST
 
 # The bindings describe older releases. These are the ones that the tests run.
 _VERSIONS = {"azurerm": "~> 4.74", "azuread": "~> 3.8", "time": "~> 0.14"}
+
+
+def environment(layout: Layout) -> str | None:
+    """Unset for the public cloud, so that ARM_ENVIRONMENT can still name another."""
+    return layout.cloud.name if layout.cloud.region_prefixes else None
 
 
 def configure(stack: TerraformStack, layout: Layout, local_state: str) -> None:
@@ -22,7 +28,8 @@ def configure(stack: TerraformStack, layout: Layout, local_state: str) -> None:
     azurerm.provider.AzurermProvider(
         stack,
         "azurerm",
-        subscription_id=site.subscription,
+        subscription_id=known_subscription(layout),
+        environment=environment(layout),
         resource_provider_registrations="none",
         resource_providers_to_register=layout.resource_providers,
         storage_use_azuread=True,
@@ -32,9 +39,9 @@ def configure(stack: TerraformStack, layout: Layout, local_state: str) -> None:
     if layout.has_blob_link:
         providers.append("time")
         time.provider.TimeProvider(stack, "time")
-        if not site.rbac.hpc_cache_object_id:
+        if layout.reads_directory:
             providers.append("azuread")
-            azuread.provider.AzureadProvider(stack, "azuread")
+            azuread.provider.AzureadProvider(stack, "azuread", environment=environment(layout))
     stack.add_override("terraform.required_version", f">= {OLDEST[0]}.{OLDEST[1]}")
     for name in providers:
         stack.add_override(
@@ -42,6 +49,7 @@ def configure(stack: TerraformStack, layout: Layout, local_state: str) -> None:
             {"source": f"hashicorp/{name}", "version": _VERSIONS[name]},
         )
     if site.state:
-        AzurermBackend(stack, **backend_settings(site.state, site.name))
+        settings = backend_settings(site.state, site.name)
+        AzurermBackend(stack, environment=environment(layout), **settings)
     else:
         LocalBackend(stack, path=local_state)

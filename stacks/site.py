@@ -5,32 +5,27 @@ import json
 from constructs_lib import (
     Assignment,
     Bastion,
-    BlobDns,
     BlobLink,
     Group,
-    HpcCachePrincipal,
     Identity,
     Lustre,
-    Nat,
-    Nsg,
     RolePropagation,
-    Snet,
     Storage,
     Vm,
-    Vnet,
     literal,
 )
 from constructs_lib.bindings import Construct, TerraformStack
+from constructs_lib.endpoint import Endpoint
+from constructs_lib.existing import ExistingStorage
 from constructs_lib.jumpbox import Jumpbox
-from hpcctl.catalog.azure import storage_suffix
-from hpcctl.site.flows import flows
-from hpcctl.site.grants import grants
-from hpcctl.site.layout import Layout
+from hpcctl.site.layout import AccountLayout, Layout
 from hpcctl.site.model import Site
 from hpcctl.terraform.paths import local_state_from_stack
 from stacks.clusters import add_run_commands
 from stacks.escaping import escaped
+from stacks.network import add_network, add_zones
 from stacks.outputs import add_outputs
+from stacks.roles import add_identity, assign_roles
 from stacks.settings import configure
 
 
@@ -52,24 +47,20 @@ class SiteStack(TerraformStack):
             name=layout.resource_group,
             location=layout.site.location,
             tags=layout.tags,
+            ignored_tags=sorted(set(site.ignore_tags)),
+            existing=bool(site.existing_resource_group),
         )
         if site.state:
             self._refuse_unmigrated_state(local_state)
-        self.vnet = Vnet(
-            self,
-            "main",
-            group=self.group,
-            name=layout.vnet,
-            address_space=site.network.address_space,
-        )
-        self.nat = Nat(self, "nat", group=self.group, name=layout.default_name("nat"))
-        self.subnets = self._subnets()
+        self.vnet, self.nat, self.subnets = add_network(self, layout, self.group)
         self.bastion = self._bastion()
-        self.storage = self._storage()
+        self._zones = add_zones(self, layout, self.vnet)
+        self.storage = {key: self._account(key, item) for key, item in layout.accounts.items()}
         self.cyclecloud = self._server()
-        self.node_identity = self._node_identity()
+        identities = self._identities()
+        self.node_identity = identities.get("nodes")
         self.jumpbox = self._jumpbox()
-        roles = self._assign_roles()
+        roles = assign_roles(self, layout, identities)
         self.lustre = self._lustre(roles.pop("lustre", []))
         add_run_commands(self, Layout(site), [role for held in roles.values() for role in held])
         add_outputs(self, layout)
@@ -84,36 +75,24 @@ class SiteStack(TerraformStack):
         }
         self.group.resource.add_override("lifecycle.precondition", [check])
 
-    def _subnets(self) -> dict[str, Snet]:
-        layout, subnets = self._layout, {}
-        for role, admitted in flows(layout).items():
-            name = layout.default_name(f"{role}-nsg")
-            subnets[role] = Snet(
-                self,
-                role,
-                vnet=self.vnet,
-                name=layout.subnet_names[role],
-                cidr=layout.ranges[role],
-                nsg=Nsg(self, role, group=self.group, name=name, flows=admitted),
-                nat=self.nat if role in ("cyclecloud", "hpc", "jumpbox") else None,
-            )
-        return subnets
-
     def _bastion(self) -> Bastion | None:
-        block, name = self._layout.site.bastion, self._layout.bastion
-        if not (block and name):
+        site, name = self._layout.site, self._layout.bastion
+        if not (site.bastion and name):
             return None
-        subnet = self.subnets["bastion"]
-        return Bastion(self, "bastion", group=self.group, subnet=subnet, name=name, sku=block.sku)
+        return Bastion(
+            self,
+            "bastion",
+            group=self.group,
+            subnet=self.subnets["bastion"],
+            name=name,
+            sku=site.bastion.sku,
+            public=site.network.public_ips,
+        )
 
-    def _storage(self) -> dict[str, Storage]:
-        layout = self._layout
-        if not layout.accounts:
-            return {}
-        suffix = storage_suffix(layout.site.location)
-        dns = BlobDns(self, "blob", vnet=self.vnet, storage_suffix=suffix)
-        return {
-            key: Storage(
+    def _account(self, key: str, account: AccountLayout) -> Storage:
+        settings, dns = account.settings, self._zones.get("blob")
+        if not settings.existing:
+            return Storage(
                 self,
                 key,
                 group=self.group,
@@ -121,14 +100,31 @@ class SiteStack(TerraformStack):
                 dns=dns,
                 name=account.name,
                 containers=account.containers,
-                # Managed Lustre signs its blob requests with the account's key.
-                shared_keys=key == "data",
-                ip_rules=layout.storage_ip_rules if key == "data" else (),
-                replication=account.settings.replication,
-                soft_delete_days=account.settings.soft_delete_days,
+                shared_keys=account.shared_keys,
+                ip_rules=self._layout.storage_ip_rules if key == "data" else (),
+                replication=settings.replication,
+                soft_delete_days=settings.soft_delete_days,
             )
-            for key, account in layout.accounts.items()
-        }
+        storage = ExistingStorage(
+            self,
+            key,
+            resource_id=settings.existing,
+            containers=account.containers,
+            storage_suffix=self._layout.cloud.storage_suffix,
+        )
+        if settings.private_endpoint:
+            storage.ready = Endpoint(
+                storage,
+                key,
+                group=self.group,
+                subnet=self.subnets["cyclecloud"],
+                dns=dns,
+                # Other sites in the group may use the account too.
+                name=f"{self._layout.site.name[:34]}-{account.name}",
+                target_id=storage.id,
+                service="blob",
+            ).ready
+        return storage
 
     def _server(self) -> Vm | None:
         site, name = self._layout.site, self._layout.server
@@ -144,6 +140,7 @@ class SiteStack(TerraformStack):
             admin_username=site.admin.username,
             ssh_public_key=site.admin.ssh_public_key,
             image=self._layout.server_image,
+            identity_id=site.identities.cyclecloud,
         )
 
     def _jumpbox(self) -> Jumpbox | None:
@@ -161,33 +158,18 @@ class SiteStack(TerraformStack):
             ssh_public_key=site.admin.ssh_public_key if site.jumpbox.os == "linux" else None,
         )
 
-    def _node_identity(self) -> Identity | None:
-        if not self.cyclecloud:
-            return None
-        return Identity(self, "nodes", group=self.group, name=self._layout.default_name("nodes"))
-
-    def _assign_roles(self) -> dict[str, list[Assignment]]:
-        """By holder."""
-        rbac = self._layout.site.rbac
-        principals = {}
-        if self.cyclecloud and self.node_identity:
-            principals["cyclecloud"] = self.cyclecloud.principal_id
-            principals["nodes"] = self.node_identity.principal_id
-        if self._layout.has_blob_link:
-            principals["lustre"] = (
-                rbac.hpc_cache_object_id or HpcCachePrincipal(self, "hpc_cache").principal_id
-            )
-        scopes: dict[str, Group | Storage] = {"group": self.group, **self.storage}
-        by_holder: dict[str, list[Assignment]] = {}
-        for grant in grants(self._layout):
-            on, principal = scopes[grant.scope], principals[grant.holder]
-            assignment = Assignment(self, grant.key, on=on, principal_id=principal, role=grant.role)
-            by_holder.setdefault(grant.holder, []).append(assignment)
-        return by_holder
+    def _identities(self) -> dict[str, Identity]:
+        """The user-assigned ones, by holder."""
+        site = self._layout.site
+        wanted = {
+            "cyclecloud": site.cyclecloud and site.identities.cyclecloud,
+            "nodes": site.cyclecloud,
+        }
+        return {k: add_identity(self, self._layout, self.group, k) for k in wanted if wanted[k]}
 
     def _lustre(self, assignments: list[Assignment]) -> dict[str, Lustre]:
         file_systems, roles = {}, None
-        if assignments:
+        if self._layout.has_blob_link:
             seconds = self._layout.site.rbac.propagation_seconds
             roles = RolePropagation(self, "lustre_roles", assignments=assignments, seconds=seconds)
         for key, block in sorted(self._layout.site.lustre.items()):

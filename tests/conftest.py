@@ -92,3 +92,13 @@ def in_cloud(project, monkeypatch):
         monkeypatch.setenv(name, value)
     monkeypatch.chdir(project.folder)
     return project
+
+
+@pytest.fixture
+def examined(in_cloud, monkeypatch):
+    """For `doctor`: a program that only tells its version is in Terraform's place."""
+    fake = in_cloud.folder / "terraform"
+    fake.write_text('#!/bin/sh\necho \'{"terraform_version": "1.15.5"}\'')
+    fake.chmod(0o755)
+    monkeypatch.setenv("HPCCTL_TERRAFORM", str(fake))
+    return in_cloud

@@ -5,7 +5,7 @@ import uuid
 
 from hpcctl.azure.client import Azure, AzureError, Json
 from hpcctl.catalog.api import AUTHORIZATION_API, RESOURCES_API, STORAGE_API
-from hpcctl.catalog.azure import ROLE_IDS
+from hpcctl.catalog.azure import ROLES
 from hpcctl.console import say, warn
 from hpcctl.errors import HpcctlError
 from hpcctl.site.model import Site, State
@@ -43,7 +43,10 @@ def bootstrap(azure: Azure, site: Site, state: State) -> None:
     _keep_versions(azure, account, found)
     container = f"{account}/blobServices/default/containers/{state.container}"
     _ensure(azure, container, STORAGE_API, {"properties": {"publicAccess": "None"}})
-    _grant_caller(azure, container)
+    if site.rbac.manage:
+        _grant_caller(azure, container)
+    else:
+        say(f"rbac.manage is off, so ask for {_ROLE} on {container}")
 
 
 def _ensure(azure: Azure, path: str, api: str, body: Json) -> Json:
@@ -88,7 +91,7 @@ def _grant_caller(azure: Azure, scope: str) -> None:
     """Even an Owner cannot read a blob without a data role."""
     caller, authorization = azure.caller_object_id(), "providers/Microsoft.Authorization"
     name = uuid.uuid5(uuid.NAMESPACE_URL, f"{scope}|{caller}|{_ROLE}".lower())
-    role = f"{azure.subscription}/{authorization}/roleDefinitions/{ROLE_IDS[_ROLE]}"
+    role = f"{azure.subscription}/{authorization}/roleDefinitions/{ROLES[_ROLE].id}"
     grant = {"properties": {"principalId": caller, "roleDefinitionId": role}}
     try:
         _ensure(azure, f"{scope}/{authorization}/roleAssignments/{name}", AUTHORIZATION_API, grant)

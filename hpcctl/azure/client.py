@@ -51,6 +51,7 @@ class _Endpoints(NamedTuple):
 class Azure:
     def __init__(self, environment: Environment) -> None:
         self._environment = environment
+        self.subscription_id = environment.subscription
         self.subscription = f"/subscriptions/{environment.subscription}"
         retry = RetryPolicy(
             retry_total=8, retry_status=8, retry_connect=2, retry_read=2, retry_backoff_factor=0.25

@@ -6,9 +6,12 @@ from dataclasses import dataclass
 from typing import Literal
 
 from hpcctl.azure.cli import Account, active_account
-from hpcctl.catalog.azure import CLOUDS
+from hpcctl.catalog.azure import CLOUDS, REGIONS, cloud_of
 from hpcctl.console import warn
 from hpcctl.errors import HpcctlError
+from hpcctl.site.layout import Layout
+from hpcctl.site.model import Site
+from hpcctl.site.scopes import known_subscription
 
 Method = Literal["certificate", "secret", "oidc", "msi", "cli"]
 
@@ -56,7 +59,13 @@ def first_set(variables: Mapping[str, str], names: tuple[str, ...]) -> str | Non
     return next((name for name in names if variables.get(name)), None)
 
 
-def resolve(environ: Mapping[str, str], wanted_subscription: str | None = None) -> Environment:
+def for_site(environ: Mapping[str, str], site: Site) -> Environment:
+    return resolve(environ, known_subscription(Layout(site)), site.location)
+
+
+def resolve(
+    environ: Mapping[str, str], wanted_subscription: str | None = None, region: str = ""
+) -> Environment:
     """Complete `environ` from `az`. What is already set wins, as it does for Terraform."""
     # A variable sourced from a file with CRLF line ends keeps its CR.
     variables = {k: v.strip() if k.startswith("ARM_") else v for k, v in environ.items()}
@@ -72,7 +81,7 @@ def resolve(environ: Mapping[str, str], wanted_subscription: str | None = None) 
         variables.setdefault("ARM_TENANT_ID", account.tenant)
     if method == "cli":
         variables["ARM_USE_CLI"] = "true"
-    _choose_cloud(variables, account if method == "cli" else None)
+    _choose_cloud(variables, account if method == "cli" else None, region)
     for name in ("ARM_SUBSCRIPTION_ID", *(() if method == "msi" else ("ARM_TENANT_ID",))):
         if name not in variables:
             raise HpcctlError(f"{name} is not set", f"set it: a {method} login does not imply it")
@@ -155,13 +164,19 @@ def _warn_of_leftovers(
         )
 
 
-def _choose_cloud(variables: dict[str, str], account: Account | None) -> None:
+def _choose_cloud(variables: dict[str, str], account: Account | None, region: str) -> None:
     if "ARM_METADATA_HOSTNAME" in variables:
         return
-    name = variables.get("ARM_ENVIRONMENT") or (account.cloud if account else "public")
+    home = cloud_of(region)
+    name = variables.get("ARM_ENVIRONMENT") or (account.cloud if account else home.name)
     if name.lower() not in _CLOUD_NAMES:
         raise HpcctlError(
             f"Terraform has no name for the cloud {name!r}",
             "set ARM_METADATA_HOSTNAME to its Resource Manager host, which `az cloud show` prints",
         )
-    variables["ARM_ENVIRONMENT"] = _CLOUD_NAMES[name.lower()]
+    chosen = variables["ARM_ENVIRONMENT"] = _CLOUD_NAMES[name.lower()]
+    if chosen != home.name and (region in REGIONS or home.region_prefixes):
+        raise HpcctlError(
+            f"{region} is in the cloud {home.name}, but the login is for {chosen}",
+            f"run `az cloud set --name {home.cli_name}` and log in, or correct ARM_ENVIRONMENT",
+        )

@@ -13,11 +13,21 @@ class LustreSku(NamedTuple):
     default_maximum_tib: int
 
 
+class Role(NamedTuple):
+    id: str
+    action: str = ""
+    data_action: str = ""
+
+
 class Cloud(NamedTuple):
+    name: str
     cli_name: str
     arm: str
     login: str
     graph: str
+    storage_suffix: str
+    cyclecloud_name: str
+    region_prefixes: list[str]
 
 
 class MarketplaceImage(NamedTuple):
@@ -39,9 +49,9 @@ FORBIDDEN_RANGES = [IPv4Network(text) for text in _TABLES["forbidden_ranges"]]
 BARRED_ADMIN_NAMES: list[str] = _TABLES["barred_admin_names"]
 HPC_CACHE_APPLICATION_ID: str = _TABLES["hpc_cache_application_id"]
 LUSTRE_SKUS = {name: LustreSku(**row) for name, row in _TABLES["lustre_skus"].items()}
-ROLE_IDS: dict[str, str] = _TABLES["roles"]
+ROLES = {name: Role(**row) for name, row in _TABLES["roles"].items()}
 CYCLECLOUD_IMAGE = MarketplaceImage(**_TABLES["cyclecloud_image"])
-CLOUDS = {name: Cloud(**row) for name, row in _TABLES["clouds"].items()}
+CLOUDS = {name: Cloud(name, **row) for name, row in _TABLES["clouds"].items()}
 
 
 def advised_lustre_prefix(capacity_tib: int) -> int:
@@ -50,10 +60,9 @@ def advised_lustre_prefix(capacity_tib: int) -> int:
     return next((prefix for most, prefix in advice if capacity_tib <= most), advice[-1][1])
 
 
-def storage_suffix(region: str) -> str:
-    suffixes: dict[str, str] = _TABLES["storage_suffixes"]
-    found = (suffix for start, suffix in suffixes.items() if region.startswith(start))
-    return next(found, "core.windows.net")
+def cloud_of(region: str) -> Cloud:
+    sovereign = (c for c in CLOUDS.values() if region.startswith(tuple(c.region_prefixes)))
+    return next(sovereign, CLOUDS["public"])
 
 
 def lustre_mount_command(address: str, mount: str) -> str:

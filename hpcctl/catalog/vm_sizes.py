@@ -13,6 +13,7 @@ class VmSize(NamedTuple):
     architecture: str
     has_gpu: bool
     infiniband: bool
+    quota_family: str
     retired: bool
     retirement_date: str
 
@@ -29,6 +30,7 @@ def vm_sizes() -> dict[str, VmSize]:
                 architecture=row["architecture"],
                 has_gpu=row["gpu_count"] != "0",
                 infiniband=row["infiniband_gbps"] not in ("", "0"),
+                quota_family=row["quota_family"],
                 retired=row["retired"] == "true",
                 retirement_date=row["retirement_date"],
             )

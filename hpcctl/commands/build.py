@@ -71,10 +71,12 @@ def plan(
     with session.workspace(file, warnings=True) as (site_file, space):
         if out:
             deployment.require_plan_target(out)
-        with deployment.plan_changes(space, space.open(), replace) as saved:
+        state = space.open()
+        with deployment.plan_changes(space, state, replace) as saved:
             verdicts = deployment.verdicts(saved, site_file)
             if out:
                 deployment.export(saved, out)
+        deployment.report_awaited(space, state)
     if as_json:
         print_json({"changes": [verdict.to_json() for verdict in verdicts]})
     else:
@@ -132,7 +134,8 @@ def apply(
             if verdicts or terms:
                 confirm(f"Apply this in subscription {space.environment.subscription}?", yes)
             deployment.carry_out(space, saved, "apply", terms)
-    if verdicts:
+        is_waiting = deployment.report_awaited(space)
+    if verdicts and not is_waiting:
         say("Applied. Next: `hpcctl ssh`, `hpcctl tunnel` or `hpcctl output`.")
 
 

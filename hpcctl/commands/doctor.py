@@ -42,7 +42,9 @@ def doctor(file: Path, as_json: bool) -> None:
 
 def require_health(file: "SiteFile", environment: "Environment") -> None:
     say("Checking the subscription...")
-    if findings := file.add(_examine(file.site, environment)):
+    # The apply itself says which roles it is waiting for.
+    found = [item for item in _examine(file.site, environment) if item.code != "role-awaited"]
+    if findings := file.add(found):
         say(file.render(findings))
     if file.errors:
         raise HpcctlError(
@@ -53,7 +55,7 @@ def require_health(file: "SiteFile", environment: "Environment") -> None:
 
 def _examine(site: "Site", environment: "Environment | None" = None) -> "list[Finding]":
     from hpcctl.azure.client import Azure
-    from hpcctl.azure.environment import resolve
+    from hpcctl.azure.environment import for_site
     from hpcctl.azure.preflight import run_checks
     from hpcctl.site.findings import Finding
     from hpcctl.terraform.version import require_version
@@ -64,7 +66,7 @@ def _examine(site: "Site", environment: "Environment | None" = None) -> "list[Fi
     except HpcctlError as error:
         findings.append(Finding("error", "tool", (), error.message, error.hint))
     try:
-        findings += run_checks(site, Azure(environment or resolve(os.environ, site.subscription)))
+        findings += run_checks(site, Azure(environment or for_site(os.environ, site)))
     except HpcctlError as error:
         findings.append(Finding("error", "login", (), error.message, error.hint))
     return [finding for finding in findings if finding.code not in site.ignore]

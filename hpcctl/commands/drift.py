@@ -74,10 +74,13 @@ def import_drift(file: Path, dry_run: bool, yes: bool, as_json: bool) -> None:
 def show_what_remains(file: "SiteFile", space: "Workspace") -> None:
     """An imported resource may differ from the site file, and the next apply would act on that."""
     from hpcctl.terraform import deployment, report
+    from hpcctl.terraform.awaiting import hold_back
     from hpcctl.terraform.config import read_only
 
-    with space.plan(read_only(space.config)) as plan:
+    pending = hold_back(space, space.store.read())
+    with space.plan(read_only(pending.config)) as plan:
         verdicts = deployment.verdicts(plan, file)
+    pending.report()
     if verdicts:
         say(f"`hpcctl apply` would now do this:\n{report.render(verdicts)}")
     else:

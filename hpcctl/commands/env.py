@@ -24,12 +24,12 @@ def env(file: Path, shell: str, as_json: bool) -> None:
       eval "$(hpcctl env)"
       hpcctl env --shell github >> "$GITHUB_ENV"
     """
-    from hpcctl.azure.environment import resolve
+    from hpcctl.azure.environment import for_site, resolve
     from hpcctl.site.loader import load
 
     has_site = file != DEFAULT_FILE or file.exists()
-    wanted = load(file, warnings=False).site.subscription if has_site else None
-    settings = resolve(os.environ, wanted).settings
+    site = load(file, warnings=False).site if has_site else None
+    settings = (for_site(os.environ, site) if site else resolve(os.environ)).settings
     if as_json:
         print_json(settings)
     else:

@@ -9,12 +9,24 @@ from typing import Any
 
 import click
 
-from hpcctl.commands import build, cluster, connect, doctor, drift, env, lustre, state, write
+from hpcctl.commands import (
+    build,
+    cluster,
+    connect,
+    doctor,
+    drift,
+    env,
+    lustre,
+    requirements,
+    state,
+    write,
+)
 from hpcctl.console import say
 from hpcctl.errors import HpcctlError
 
 _FAMILIES: dict[str, list[click.Command]] = {
-    "Write and check a site file": [write.init, write.validate, write.schema, doctor.doctor],
+    "Write a site file": [write.init, write.validate, write.schema],
+    "Understand it": [doctor.doctor, requirements.requirements],
     "Build it": [
         build.synth,
         env.env,

@@ -40,10 +40,10 @@ def synthesized(path: Path, *, warnings: bool = True) -> Iterator[tuple["SiteFil
 @contextlib.contextmanager
 def workspace(path: Path, *, warnings: bool = False) -> Iterator[tuple["SiteFile", "Workspace"]]:
     with synthesized(path, warnings=warnings) as (file, paths):
-        from hpcctl.azure.environment import resolve
+        from hpcctl.azure.environment import for_site
         from hpcctl.terraform.workspace import Workspace
 
-        yield file, Workspace(file.site, paths, resolve(os.environ, file.site.subscription))
+        yield file, Workspace(file.site, paths, for_site(os.environ, file.site))
 
 
 def layout(path: Path) -> "Layout":
@@ -55,9 +55,9 @@ def layout(path: Path) -> "Layout":
 
 
 def environment(layout: "Layout") -> "Environment":
-    from hpcctl.azure.environment import resolve
+    from hpcctl.azure.environment import for_site
 
-    return resolve(os.environ, layout.site.subscription)
+    return for_site(os.environ, layout.site)
 
 
 def azure(layout: "Layout") -> "Azure":

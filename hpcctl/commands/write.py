@@ -29,6 +29,13 @@ if TYPE_CHECKING:
     help="Your public key. Default: the one in ~/.ssh.",
 )
 @click.option("--accept-terms", is_flag=True, help="Accept CycleCloud's marketplace terms.")
+@click.option(
+    "--ci",
+    type=click.Choice(["github"]),
+    help="Also write a workflow that plans, applies and checks for drift. If the site file "
+    "exists, write only that.",
+)
+@click.option("--branch", default="main", show_default=True, help="The branch that --ci applies.")
 def init(
     file: Path,
     name: str,
@@ -36,6 +43,8 @@ def init(
     allow_ip: tuple[str, ...],
     ssh_key: Path | None,
     accept_terms: bool,
+    ci: str | None,
+    branch: str,
 ) -> None:
     """Write a starter site file, its schema and a .gitignore.
 
@@ -44,15 +53,23 @@ def init(
     \b
     Example:
       hpcctl init --name lab --location westeurope --allow-ip 198.51.100.7
+      hpcctl init --ci github
     """
     from hpcctl.site.loader import inspect
     from hpcctl.site.starter import Answers, write_starter
+    from hpcctl.site.workflow import write_workflow
 
-    for written in write_starter(file, Answers(name, location, allow_ip, ssh_key, accept_terms)):
-        print_text(f"Wrote {written}")
+    if not (ci and file.exists()):
+        answers = Answers(name, location, allow_ip, ssh_key, accept_terms, remote_state=bool(ci))
+        for written in write_starter(file, answers):
+            print_text(f"Wrote {written}")
     result = inspect(file)
     if result.findings:
         say(result.render(result.findings))
+    if ci:
+        print_text(f"Wrote {write_workflow(file, result.site, branch)}")
+        say("Next: set the variables that the workflow names, and run `hpcctl state bootstrap`.")
+        return
     terms = "" if accept_terms else ", set accept_terms"
     say(f"Next: read {file}{terms}, then run `hpcctl plan`.")
 

@@ -46,11 +46,10 @@ def _files(files: Mapping[str, bytes]) -> str:
 
 def setup_command(layout: Layout) -> Command:
     site = layout.site
-    cloud = {"china": "china", "usgov": "usgov", "usdod": "usgov"}.get(site.location[:5], "public")
     variables = {
         "admin": site.admin.username,
         "admin_key": site.admin.ssh_public_key or "",
-        "cloud": cloud,
+        "cloud": layout.cloud.cyclecloud_name,
         "region": site.location,
         "group": layout.resource_group,
         "locker": layout.accounts["locker"].name,

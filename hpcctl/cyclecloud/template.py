@@ -48,7 +48,7 @@ def own_project(name: str) -> str:
 
 def definition(layout: Layout, name: str) -> Definition:
     cluster = layout.site.clusters[name]
-    subnet = f"{layout.resource_group}/{layout.vnet}/{layout.subnet_names['hpc']}"
+    subnet = f"{layout.vnet_group}/{layout.vnet}/{layout.subnet_names['hpc']}"
     common = {"Credentials": "azure", "Region": layout.site.location, "SubnetId": subnet}
     if not cluster.template:
         writer = _Writer(layout, name, cluster)

@@ -34,9 +34,12 @@ def flows(layout: Layout) -> dict[str, list[Flow]]:
     deny_network = deny_all._replace(sources=_VNET)
     server = subnet("cyclecloud") if layout.site.cyclecloud else ()
     people = (*subnet("bastion"), *map(str, layout.direct_sources))
+    outside = tuple(map(str, layout.bastion_sources))
+    if layout.site.network.existing:  # These are only requests to its owners, who may narrow them.
+        people, outside = people or _VNET, outside or ("Internet",)
     jumpbox = layout.site.jumpbox
     by_role = {
-        "bastion": [*_bastion_flows(tuple(map(str, layout.allowed_ips))), deny_all],
+        "bastion": [*_bastion_flows(outside), deny_all],
         "cyclecloud": [
             Flow(100, "people-to-server", people if server else (), ("22", "443")),
             Flow(110, "nodes-to-server", subnet("hpc") if server else (), ("9443", "5672")),

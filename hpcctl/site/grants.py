@@ -1,13 +1,18 @@
-"""Who gets which role, and where."""
+"""Who needs which role, and where. Scopes are the short names of scopes.py."""
 
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
+from hpcctl.site import ids
 from hpcctl.site.layout import Layout
+from hpcctl.site.scopes import borrowed
+
+_ASSIGNER = "Role Based Access Control Administrator"
+ASSIGN_ROLES = "Microsoft.Authorization/roleAssignments/write"
 
 
 class Grant(NamedTuple):
-    holder: Literal["cyclecloud", "nodes", "lustre"]
-    scope: Literal["group", "locker", "data"]
+    holder: str
+    scope: str
     role: str
 
     @property
@@ -17,16 +22,90 @@ class Grant(NamedTuple):
 
 
 def grants(layout: Layout) -> list[Grant]:
-    found = []
-    if layout.site.cyclecloud:
+    """What the site's own identities need, whoever assigns it."""
+    site, found = layout.site, []
+    if site.cyclecloud:
         found += [
             Grant("cyclecloud", "group", "Contributor"),
             Grant("cyclecloud", "locker", "Storage Blob Data Contributor"),
             Grant("nodes", "locker", "Storage Blob Data Reader"),
         ]
+        if site.network.existing:
+            found += [
+                Grant("cyclecloud", "network", "Reader"),
+                Grant("cyclecloud", "hpc_subnet", "Network Contributor"),
+            ]
+        if site.identities.nodes:
+            found.append(Grant("cyclecloud", "nodes_identity", "Managed Identity Operator"))
     if layout.has_blob_link:
         found += [
             Grant("lustre", "data", "Storage Account Contributor"),
             Grant("lustre", "data", "Storage Blob Data Contributor"),
         ]
     return found
+
+
+def holder_name(layout: Layout, holder: str) -> str:
+    """As an administrator would look for it."""
+    if holder == "lustre":
+        return "HPC Cache Resource Provider"
+    if given := getattr(layout.site.identities, holder):
+        return f"identity {ids.parts(given).name}"
+    if holder == "cyclecloud":
+        return f"system identity of the VM {layout.server}"
+    return f"identity {layout.default_name(holder)}"
+
+
+class Need(NamedTuple):
+    """A role for whoever deploys."""
+
+    scope: str
+    role: str
+    reason: str
+    action: str = ""
+    """What a custom role must allow instead; `doctor` checks it."""
+
+
+def deployer_needs(layout: Layout) -> list[Need]:
+    site, shared = layout.site, borrowed(layout)
+    home = "group" if site.existing_resource_group else "subscription"
+    needs = [Need(home, "Contributor", "Create the site; `existing_resource_group` narrows this")]
+    if site.existing_resource_group:
+        needs = [
+            Need(home, "Contributor", "Create the site"),
+            Need("subscription", "Reader", "Read providers, terms, sizes and quota"),
+        ]
+    needs += [need for scope in shared for need in _to_use(layout, scope)]
+    if site.rbac.manage:
+        scopes = dict.fromkeys(g.scope if g.scope in shared else home for g in grants(layout))
+        needs += [
+            Need(scope, _ASSIGNER, "Assign the site's roles", ASSIGN_ROLES) for scope in scopes
+        ]
+    if site.state:
+        needs.append(Need("state", "Storage Blob Data Contributor", "Read and write the state"))
+    return needs
+
+
+def _to_use(layout: Layout, scope: str) -> list[Need]:
+    network, network_role = layout.site.network, "Network Contributor"
+    match scope.split("_"):
+        case ["hub"]:
+            action = "virtualNetworkPeerings/write" if network.peer_from_hub else "peer/action"
+            return [Need(scope, network_role, "Peer with the hub", f"{ids.NETWORKS}/{action}")]
+        case ["network"] if network.private_dns == "create" and layout.zone_names:
+            return [Need(scope, network_role, "Link DNS zones", f"{ids.NETWORKS}/join/action")]
+        case ["network"]:
+            return [Need(scope, "Reader", "Read the network", f"{ids.NETWORKS}/read")]
+        case [role, "subnet"] if role != "hpc":
+            action = f"{ids.NETWORKS}/subnets/join/action"
+            return [Need(scope, network_role, "Join the subnet", action)]
+        case [_, "zone"]:
+            action = f"{ids.ZONES}/join/action"
+            return [Need(scope, "Private DNS Zone Contributor", "Register endpoints", action)]
+        case [_, "identity"]:
+            action = f"{ids.IDENTITIES}/assign/action"
+            return [Need(scope, "Managed Identity Operator", "Use the identity", action)]
+        case ["locker" | "data"] if layout.accounts[scope].settings.private_endpoint:
+            action = f"{ids.ACCOUNTS}/privateEndpointConnectionsApproval/action"
+            return [Need(scope, "Storage Account Contributor", "Connect an endpoint", action)]
+    return []

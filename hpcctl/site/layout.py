@@ -5,14 +5,17 @@ Rules and the stack both read this, so they cannot disagree about what is built.
 
 import ipaddress
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from ipaddress import IPv4Network
+from typing import Any
 
-from hpcctl.catalog.azure import CYCLECLOUD_IMAGE, MarketplaceImage
+from hpcctl.catalog.azure import CYCLECLOUD_IMAGE, Cloud, MarketplaceImage, cloud_of
+from hpcctl.site import ids
 from hpcctl.site.cluster_model import Cluster
 from hpcctl.site.model import Account, Site
-from hpcctl.site.ranges import ROLES, is_private, plan_ranges
+from hpcctl.site.ranges import PRIVATE_RANGES, ROLES, is_private, plan_ranges
 
 SITE_TAG = "hpcctl-site"
 SUBNET_NAMES = {
@@ -29,6 +32,7 @@ class AccountLayout:
     name: str
     containers: tuple[str, ...]
     settings: Account
+    shared_keys: bool
 
 
 @dataclass(frozen=True)
@@ -41,19 +45,63 @@ class Layout:
         return "-".join(filter(None, (self.site.name, self.site.suffix)))
 
     @property
+    def signature(self) -> str:
+        """Marks what takes a description and no tags."""
+        return f"{SITE_TAG}: {self.owner}"
+
+    @property
     def tags(self) -> dict[str, str]:
         return {SITE_TAG: self.owner, **dict(sorted(self.site.tags.items()))}
 
+    def has_tagged(self, resource: Mapping[str, Any]) -> bool:
+        """Whether a resource, as Azure lists it, carries this site's tag."""
+        return (resource.get("tags") or {}).get(SITE_TAG) == self.owner
+
     @property
     def resource_group(self) -> str:
-        return self.site.resource_group or self.default_name("rg")
+        site = self.site
+        return site.existing_resource_group or site.resource_group or self.default_name("rg")
+
+    @property
+    def cloud(self) -> Cloud:
+        return cloud_of(self.site.location)
 
     def default_name(self, ending: str) -> str:
         return f"{self.site.name}-{ending}"
 
     @property
     def vnet(self) -> str:
-        return self.site.network.name or self.default_name("vnet")
+        network = self.site.network
+        if network.existing:
+            return ids.parts(network.existing).name
+        return network.name or self.default_name("vnet")
+
+    @property
+    def vnet_group(self) -> str:
+        existing = self.site.network.existing
+        return ids.parts(existing).group if existing else self.resource_group
+
+    @property
+    def outbound(self) -> str:
+        """The way out that hpcctl builds."""
+        return "none" if self.site.network.existing else self.site.network.outbound
+
+    @property
+    def zone_names(self) -> dict[str, str]:
+        """The private DNS zones that the endpoints need, by service."""
+        has_endpoint = any(account.settings.private_endpoint for account in self.accounts.values())
+        return {"blob": f"privatelink.blob.{self.cloud.storage_suffix}"} if has_endpoint else {}
+
+    @property
+    def existing_zones(self) -> dict[str, str]:
+        """Ids by service."""
+        given = self.site.network.private_dns
+        return {
+            service: zone
+            for service, name in self.zone_names.items()
+            for zone in (() if isinstance(given, str) else given)
+            if ids.parts(zone).name.lower() == name
+        }
 
     @property
     def bastion(self) -> str | None:
@@ -93,6 +141,12 @@ class Layout:
     def has_blob_link(self) -> bool:
         return any(block.blob for block in self.site.lustre.values())
 
+    @property
+    def reads_directory(self) -> bool:
+        """Whether the HPC Cache principal is looked up in Microsoft Graph."""
+        rbac = self.site.rbac
+        return self.has_blob_link and rbac.manage and not rbac.hpc_cache_object_id
+
     @cached_property
     def accounts(self) -> dict[str, AccountLayout]:
         site, accounts = self.site, {}
@@ -109,7 +163,10 @@ class Layout:
         ending = key + (self.site.suffix or "")
         start = re.sub("[^a-z0-9]", "", self.site.name.lower())[: max(0, 24 - len(ending))]
         containers = tuple(sorted({*settings.containers, *needed}))
-        return AccountLayout(settings.name or start + ending, containers, settings)
+        name = ids.parts(settings.existing).name if settings.existing else settings.name
+        # Managed Lustre signs its blob requests with the account's key.
+        shared_keys = key == "data" if settings.shared_keys is None else settings.shared_keys
+        return AccountLayout(name or start + ending, containers, settings, shared_keys)
 
     @cached_property
     def subnet_names(self) -> dict[str, str]:
@@ -117,7 +174,7 @@ class Layout:
         site = self.site
         wanted = {
             "bastion": site.bastion,
-            "cyclecloud": self.accounts,
+            "cyclecloud": site.cyclecloud or self.zone_names,
             "lustre": site.lustre,
             "jumpbox": site.jumpbox,
         }
@@ -126,6 +183,13 @@ class Layout:
             for role in ROLES
             if wanted.get(role, True)
         }
+
+    def share_subnet(self, role: str, other: str) -> bool:
+        """A company may hand out one subnet for all VMs. Bastion and Lustre need their own."""
+        same = self.subnet_names[role].lower() == self.subnet_names[other].lower()
+        return (
+            bool(self.site.network.existing) and same and not {role, other} & {"bastion", "lustre"}
+        )
 
     @cached_property
     def ranges(self) -> dict[str, IPv4Network]:
@@ -137,6 +201,13 @@ class Layout:
     def allowed_ips(self) -> list[IPv4Network]:
         """Sorted and without overlaps, which Azure refuses within one security rule."""
         return list(ipaddress.collapse_addresses(self.site.network.allowed_ips))
+
+    @property
+    def bastion_sources(self) -> list[IPv4Network]:
+        """A private Bastion is reached only over a peering or a VPN, so it needs no list."""
+        if self.site.network.public_ips:
+            return self.allowed_ips
+        return list(filter(is_private, self.allowed_ips)) or PRIVATE_RANGES
 
     @property
     def direct_sources(self) -> list[IPv4Network]:

@@ -1,5 +1,6 @@
 """Every VM that a site can come to have."""
 
+from collections import Counter
 from typing import NamedTuple
 
 from hpcctl.site.findings import KeyPath
@@ -15,6 +16,14 @@ class Machines(NamedTuple):
     is_ceiling: bool = False
     """Autoscaling may never reach it."""
     zone: str | None = None
+
+    @property
+    def subnet(self) -> str:
+        return str(self.path[0]) if self.path[0] in ("cyclecloud", "jumpbox") else "hpc"
+
+    def quotas(self, family: str) -> list[str]:
+        """Spot VMs count against one quota of their own, and not against the other two."""
+        return ["lowPriorityCores"] if self.spot else [family, "cores"]
 
 
 def machines(layout: Layout) -> list[Machines]:
@@ -41,3 +50,12 @@ def machines(layout: Layout) -> list[Machines]:
             for name, queue in cluster.queues.items()
         ]
     return found
+
+
+def addresses_needed(layout: Layout, *, at_full_scale: bool = True) -> Counter[str]:
+    """By subnet role. Bastion and Lustre have their own rules of size."""
+    needed = Counter[str]()
+    for group in machines(layout):
+        needed[group.subnet] += group.number if at_full_scale or not group.is_ceiling else 0
+    needed["cyclecloud"] += sum(a.settings.private_endpoint for a in layout.accounts.values())
+    return needed

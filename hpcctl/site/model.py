@@ -5,16 +5,17 @@ from typing import Annotated, Literal, get_args
 from pydantic import Field
 
 from hpcctl.catalog.azure import CYCLECLOUD_IMAGE
+from hpcctl.site import ids
 from hpcctl.site.block import Block
 from hpcctl.site.cluster_model import Cluster
+from hpcctl.site.network_model import Network
 from hpcctl.site.values import (
-    Cidr,
-    Cidrs,
     Day,
     ExactText,
     Guid,
     LustreSkuName,
     Names,
+    Phrases,
     Region,
     Switch,
     Text,
@@ -41,46 +42,6 @@ class Admin(Block):
         description="A file that holds the key instead, relative to the site file.",
         examples=["~/.ssh/id_ed25519.pub"],
     )
-
-
-class Subnet(Block):
-    name: Text | None = Field(None, description="The subnet's name.", examples=["hpc-snet"])
-    cidr: Cidr | None = Field(
-        None, description="Default: planned from `address_space`.", examples=["10.0.8.0/24"]
-    )
-
-
-class Subnets(Block):
-    bastion: Subnet = Field(
-        default_factory=Subnet, description="Azure fixes its name: `AzureBastionSubnet`."
-    )
-    cyclecloud: Subnet = Field(
-        default_factory=Subnet,
-        description="`cyclecloud-vm-snet`, for the server and the storage endpoints.",
-    )
-    lustre: Subnet = Field(
-        default_factory=Subnet, description="`lustre-snet`, shared by all file systems."
-    )
-    hpc: Subnet = Field(default_factory=Subnet, description="`hpc-snet`, for the nodes.")
-    jumpbox: Subnet = Field(default_factory=Subnet, description="`jumpbox-snet`.")
-
-
-class Network(Block):
-    name: Text | None = Field(None, description="Default: `<name>-vnet`.", examples=["hpc-vnet"])
-    address_space: Cidr = Field(
-        description="The network's range. /22 or larger leaves room for every subnet.",
-        examples=["10.0.0.0/16"],
-    )
-    allowed_ips: Cidrs = Field(
-        (),
-        description="Public addresses or ranges that may reach Bastion and the data account. "
-        "Without Bastion, private ones may log in to the VMs directly.",
-        examples=[["198.51.100.7"]],
-    )
-    outbound: Annotated[Literal["nat"], one_of(["nat"])] = Field(
-        "nat", description="How the server and the nodes reach the internet."
-    )
-    subnets: Subnets = Field(default_factory=Subnets, description="Names and ranges of your own.")
 
 
 class Bastion(Block):
@@ -120,6 +81,17 @@ class Account(Block):
         None,
         description="Unique across Azure. Default: made from `name` and `suffix`.",
         examples=["hpcdata7f3k2q"],
+    )
+    existing: ids.AccountId | None = Field(
+        None,
+        description="The id of an account to use as it is. Its containers must exist.",
+        examples=[ids.example(ids.ACCOUNTS, "shareddata")],
+    )
+    private_endpoint: Switch = Field(
+        True, description="Turn it off for an `existing` account that the network reaches already."
+    )
+    shared_keys: Switch | None = Field(
+        None, description="Default: on for the data account, as a `blob` link needs them."
     )
     containers: Names = Field(
         (),
@@ -180,7 +152,23 @@ class Lustre(Block):
     )
 
 
+class Identities(Block):
+    cyclecloud: ids.IdentityId | None = Field(
+        None,
+        description="For the server. Default: its system-assigned identity.",
+        examples=[ids.example(ids.IDENTITIES, "server")],
+    )
+    nodes: ids.IdentityId | None = Field(
+        None,
+        description="For the clusters' nodes. Default: a new one.",
+        examples=[ids.example(ids.IDENTITIES, "nodes")],
+    )
+
+
 class Rbac(Block):
+    manage: Switch = Field(
+        True, description="Off: another team assigns the roles that `hpcctl requirements` lists."
+    )
     propagation_seconds: Annotated[int, Field(ge=0, le=3600), WholeNumber] = Field(
         300, description="The wait between granting Lustre's roles and creating Lustre."
     )
@@ -210,11 +198,17 @@ class Site(Block):
     resource_group: Text | None = Field(
         None, description="The group to create. Default: `<name>-rg`.", examples=["rg-hpc"]
     )
+    existing_resource_group: Text | None = Field(
+        None, description="The name of a group to use instead.", examples=["rg-granted"]
+    )
     suffix: Text | None = Field(
         None, description="Ends every name that must be unique across Azure.", examples=["k3x9q2"]
     )
     tags: dict[str, ExactText] = Field(
         {}, description="Tags for every resource, kept as typed.", examples=[{"env": "lab"}]
+    )
+    ignore_tags: Phrases = Field(
+        (), description="Keys of tags that a policy sets.", examples=[["CostCenter"]]
     )
     admin: Admin = Field(description="Who logs in to the VMs.")
     state: State | None = Field(
@@ -229,6 +223,9 @@ class Site(Block):
     jumpbox: Jumpbox | None = Field(None, description="A VM to work from inside the network.")
     storage: Storage = Field(default_factory=Storage, description="The storage accounts.")
     lustre: dict[str, Lustre] = Field({}, description="Managed Lustre file systems, by name.")
+    identities: Identities = Field(
+        default_factory=Identities, description="The ids of user-assigned identities that exist."
+    )
     rbac: Rbac = Field(default_factory=Rbac, description="Role assignments.")
     ignore: Names = Field(
         (), description="Codes of rules to waive.", examples=[["bastion-subnet-size"]]

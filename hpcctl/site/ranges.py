@@ -3,17 +3,17 @@
 from collections.abc import Iterable
 from ipaddress import IPv4Network
 
-from hpcctl.site.model import Network
+from hpcctl.site.network_model import Network
 
 ROLES = ("bastion", "cyclecloud", "lustre", "hpc", "jumpbox")
 SMALLEST_PREFIX = {"bastion": 26, "cyclecloud": 28, "lustre": 27, "hpc": 28, "jumpbox": 29}
 RESERVED_ADDRESSES = 5
-_PRIVATE_RANGES = [IPv4Network(text) for text in ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16")]
+PRIVATE_RANGES = [IPv4Network(text) for text in ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16")]
 
 
 def is_private(cidr: IPv4Network) -> bool:
     """RFC 1918 only. `IPv4Network.is_private` also counts the documentation ranges."""
-    return any(cidr.subnet_of(private) for private in _PRIVATE_RANGES)
+    return any(cidr.subnet_of(private) for private in PRIVATE_RANGES)
 
 
 def plan_ranges(network: Network) -> dict[str, IPv4Network]:
@@ -22,6 +22,8 @@ def plan_ranges(network: Network) -> dict[str, IPv4Network]:
     ranges: dict[str, IPv4Network] = {
         role: cidr for role in ROLES if (cidr := getattr(network.subnets, role).cidr)
     }
+    if network.existing or not space:
+        return ranges
     usual = _usual_ranges(space)
     for role, cidr in usual.items():
         fits = cidr.subnet_of(space) and not any(map(cidr.overlaps, ranges.values()))

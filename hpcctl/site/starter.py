@@ -37,6 +37,7 @@ class Answers(NamedTuple):
     allowed_ips: tuple[str, ...]
     ssh_key: Path | None
     accept_terms: bool
+    remote_state: bool = False
 
 
 def write_starter(file: Path, answers: Answers) -> list[Path]:
@@ -82,6 +83,7 @@ def _site_text(answers: Answers) -> str:
         suffix=_fresh_suffix(),
         key=_key_line(answers.ssh_key),
         allowed_ips=allowed if answers.allowed_ips else "[203.0.113.0/24]   # put yours here",
+        local="" if answers.remote_state else "# ",
         accept_terms=json.dumps(answers.accept_terms),
     )
 

@@ -39,5 +39,5 @@ lustre:
     maintenance: {day: Saturday, time: "02:00"}   # UTC
     blob: {container: datasets, log_container: logs}
 
-# For a team, keep the state in Azure: add this and run `hpcctl state bootstrap`.
-# state: {resource_group: rg-tfstate, storage_account: tfstate$suffix}
+# A team keeps the state in Azure. `hpcctl state bootstrap` creates this account.
+${local}state: {resource_group: rg-tfstate, storage_account: tfstate$suffix}

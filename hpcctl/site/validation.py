@@ -117,7 +117,9 @@ def _example(info: FieldInfo | None) -> Any:
         return None
     if inner := block_in(info.annotation):
         fields = inner.model_fields.items()
-        return {name: _example(item) for name, item in fields if item.is_required()}
+        return {
+            k: _example(item) for k, item in fields if item.is_required() or item.validate_default
+        }
     return info.examples[0] if info.examples else info.get_default()
 
 
@@ -171,7 +173,8 @@ def _mend(data: dict[str, Any], path: KeyPath) -> None:
             parent[part] = {}
         parent = parent[part]
     info = _field_at(path)[1]
-    if info and info.is_required():
+    # A key that is refused for being absent is required by some other key.
+    if info and (info.is_required() or (info.validate_default and path[-1] not in parent)):
         parent[path[-1]] = _example(info)
     else:
         parent.pop(path[-1], None)

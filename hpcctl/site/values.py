@@ -97,12 +97,19 @@ def _cidr_hint(text: str) -> str:
         return ""
 
 
+def _address(value: object) -> str:
+    cidr = _cidr(value)
+    if cidr.num_addresses > 1:
+        raise refusal(f"{cidr} is a range and not one address", "")
+    return str(cidr.network_address)
+
+
 def _only_item(value: object) -> object:
     """Terraform writes an address space as a list."""
     return value[0] if isinstance(value, list) and len(value) == 1 else value
 
 
-def _items(text: str) -> list[str]:
+def split_items(text: str) -> list[str]:
     return [item for item in re.split(r"[\s,;]+", re.sub(r"\s*/\s*", "/", text)) if item]
 
 
@@ -171,8 +178,14 @@ Cidr = Annotated[
     BeforeValidator(_only_item),
     WithJsonSchema({"type": "string"}),
 ]
-Cidrs = Annotated[tuple[Cidr, ...], _text(_items), list_of({"type": "string"})]
-Names = Annotated[tuple[Text, ...], _text(_items), list_of({"type": ["string", "number"]})]
+Cidrs = Annotated[tuple[Cidr, ...], _text(split_items), list_of({"type": "string"})]
+Address = Annotated[str, PlainValidator(_address), WithJsonSchema({"type": "string"})]
+Addresses = Annotated[tuple[Address, ...], _text(split_items), list_of({"type": "string"})]
+Names = Annotated[tuple[Text, ...], _text(split_items), list_of({"type": ["string", "number"]})]
+Phrases = Annotated[
+    tuple[Text, ...], _text(lambda text: text.split(",")), list_of({"type": ["string", "number"]})
+]
+"""A list whose items may hold spaces."""
 Parameter = Annotated[Any, BeforeValidator(_parameter)]
 Guid = Annotated[str, _text(_guid)]
 Region = Annotated[Text, _text(_region)]

@@ -3,10 +3,15 @@
 import copy
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
 Json = dict[str, Any]
+
+HUB_ALIAS = "hub"
+"""Of the provider for the hub's subscription."""
+
+_NOT_YET_KNOWN = "00000000-0000-0000-0000-000000000000"
 
 # The generated code refers to resources only by `<type>.<key>`.
 ADDRESS = re.compile(r"(?<![\w.-])((?:data\.)?(?:azurerm|azuread|time)_\w+\.[\w-]+)")
@@ -35,6 +40,35 @@ def _strings(value: Any) -> Iterator[str]:
     elif isinstance(value, dict):
         for name, item in value.items():
             yield from () if name in ("//", "tags") else _strings(item)
+
+
+def without(config: Json, absent: Collection[str], evaluate: Callable[[str], str | None]) -> Json:
+    """A copy that lacks some resources. A reference to one becomes what `evaluate` makes of it."""
+    gone = set(absent)
+
+    def detach(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {name: item if name == "tags" else detach(item) for name, item in value.items()}
+        if isinstance(value, list):
+            return [detach(item) for item in value]
+        if isinstance(value, str) and references(value) & gone:
+            return evaluate(value) or _NOT_YET_KNOWN
+        return value
+
+    result: Json = {k: v for k, v in config.items() if k not in ("resource", "output")}
+    for address, arguments in resources(config).items():
+        if address not in gone:
+            kind, _, key = address.partition(".")
+            after = {"depends_on": sorted(set(arguments.get("depends_on", [])) - gone)}
+            result.setdefault("resource", {}).setdefault(kind, {})[key] = detach(arguments | after)
+    if known := {k: item for k, item in config["output"].items() if not references(item) & gone}:
+        result["output"] = known
+    return copy.deepcopy(result)
+
+
+def freeze(arguments: Json) -> None:
+    """Have Terraform plan no change to a resource that exists."""
+    arguments["lifecycle"] = {"ignore_changes": "all"}
 
 
 def lifted(config: Json, *, terms: bool) -> Json:

@@ -3,7 +3,7 @@
 import shutil
 import zipfile
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from hpcctl.azure.terms import accept
@@ -16,10 +16,11 @@ from hpcctl.site.findings import dotted, nearest
 from hpcctl.site.layout import SITE_TAG, Layout
 from hpcctl.site.loader import SiteFile
 from hpcctl.terraform import risk
+from hpcctl.terraform.awaiting import hold_back
+from hpcctl.terraform.borrowing import require_borrowed_kept
 from hpcctl.terraform.clusters import make_way
 from hpcctl.terraform.config import lifted
 from hpcctl.terraform.kinds import (
-    GROUP,
     RUN_COMMAND,
     SERVER,
     block_of,
@@ -46,7 +47,8 @@ def plan_changes(space: Workspace, state: State, replace: Sequence[str] = ()) ->
     say("Planning...")
     accepts = bool(space.site.cyclecloud and space.site.cyclecloud.accept_terms)
     flags = [f"-replace={address}" for address in replace]
-    with space.plan(lifted(space.config, terms=accepts), flags) as plan:
+    with space.plan(lifted(hold_back(space, state).config, terms=accepts), flags) as plan:
+        require_borrowed_kept(space, plan)
         _warn_of_ignored_edits(plan, Layout(space.site))
         yield plan
 
@@ -80,9 +82,21 @@ def destroy_flags(state: State, keep_data: bool) -> list[str]:
     return ["-destroy", *(f"-target={address}" for address in hourly)] if hourly else []
 
 
-def plan_destruction(space: Workspace, flags: Sequence[str]) -> AbstractContextManager[Plan]:
+@contextmanager
+def plan_destruction(space: Workspace, flags: Sequence[str]) -> Iterator[Plan]:
     say("Planning...")
-    return space.plan(lifted(space.config, terms=True), flags)
+    with space.plan(lifted(space.config, terms=True), flags) as plan:
+        require_borrowed_kept(space, plan)
+        yield plan
+
+
+def report_awaited(space: Workspace, state: State | None = None) -> bool:
+    """Whether the site is waiting for roles. Without `state`, it is read afresh."""
+    if space.site.rbac.manage:
+        return False
+    pending = hold_back(space, state or space.store.read())
+    pending.report()
+    return bool(pending.roles)
 
 
 def require_storage_kept(judged: list[risk.Verdict]) -> None:
@@ -120,14 +134,19 @@ def saved_plan(space: Workspace, state: State, file: Path) -> Iterator[Plan]:
     with space.scratch(space.config, own_code=False) as terraform:
         # A private copy: what is applied is what was judged, whatever happens to the file.
         plan = space.read_plan(Path(shutil.copy(file, terraform.folder / "saved.tfplan")))
-        tags = plan.declared.get(f"{GROUP}.main", {}).get("tags", {}).get("constant_value", {})
-        if (owner := tags.get(SITE_TAG)) != Layout(space.site).owner:
+        if (owner := _owner_of(plan)) != Layout(space.site).owner:
             raise HpcctlError(
                 f"{file} is a plan for {owner or 'something else'}, not for this site",
                 "name its site file with -f, or plan again",
             )
         _require_fresh(plan, state)
+        require_borrowed_kept(space, plan)
         yield plan
+
+
+def _owner_of(plan: Plan) -> str | None:
+    tags = (item.get("tags", {}).get("constant_value") or {} for item in plan.declared.values())
+    return next((str(found[SITE_TAG]) for found in tags if SITE_TAG in found), None)
 
 
 def _require_fresh(plan: Plan, state: State) -> None:

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from hpcctl.catalog.api import (
     AUTHORIZATION_API,
     COMPUTE_API,
+    DNS_API,
+    IDENTITY_API,
     LUSTRE_API,
     NETWORK_API,
     RESOURCES_API,
@@ -40,6 +42,7 @@ class Kind:
 
 GROUP = "azurerm_resource_group"
 LUSTRE = "azurerm_managed_lustre_file_system"
+PEERING = "azurerm_virtual_network_peering"
 ROLE_ASSIGNMENT = "azurerm_role_assignment"
 RUN_COMMAND = "azurerm_virtual_machine_run_command"
 SERVER = "azurerm_virtual_machine"
@@ -72,14 +75,41 @@ KINDS = {
         "network",
         _NETWORK + "/virtualNetworks/{name}",
         NETWORK_API,
-        {"address_space": "network.address_space"},
-        disruptive=("address_space",),
+        {"address_space": "network.address_space", "dns_servers": "network.dns_servers"},
+        disruptive=("address_space", "dns_servers"),
+    ),
+    PEERING: Kind(
+        "network.hub",
+        _NETWORK + "/virtualNetworks/{virtual_network_name}/virtualNetworkPeerings/{name}",
+        NETWORK_API,
+        {
+            "name": "suffix",
+            "allow_gateway_transit": "network.gateway_transit",
+            "use_remote_gateways": "network.gateway_transit",
+            "triggers": "network.address_space",
+        },
+        disruptive=("use_remote_gateways",),
+        unread=("triggers",),
+    ),
+    "azurerm_route_table": Kind(
+        "network.outbound",
+        _NETWORK + "/routeTables/{name}",
+        NETWORK_API,
+        {"route": "network.firewall_ip"},
+        disruptive=("route",),
+    ),
+    "azurerm_subnet_route_table_association": Kind(
+        "network.outbound", "{subnet_id}", NETWORK_API, link="routeTable"
     ),
     "azurerm_subnet": Kind(
         _SUBNET_BLOCK,
         _NETWORK + "/virtualNetworks/{virtual_network_name}/subnets/{name}",
         NETWORK_API,
-        {"name": "{block}.name", "address_prefixes": "{block}.cidr network.address_space"},
+        {
+            "name": "{block}.name",
+            "address_prefixes": "{block}.cidr network.address_space",
+            "default_outbound_access_enabled": "network.outbound",
+        },
         disruptive=("address_prefixes", "default_outbound_access_enabled"),
     ),
     "azurerm_network_security_group": Kind(
@@ -117,7 +147,11 @@ KINDS = {
         "bastion",
         _NETWORK + "/bastionHosts/{name}",
         NETWORK_API,
-        {"sku": "bastion.sku", "tunneling_enabled": "bastion.sku"},
+        {
+            "sku": "bastion.sku",
+            "tunneling_enabled": "bastion.sku",
+            "ip_configuration": "network.public_ips",
+        },
         costs_by_the_hour=True,
         disruptive=("sku", "tunneling_enabled"),
         unread=("timeouts",),
@@ -135,6 +169,7 @@ KINDS = {
         {
             "vm_size": "cyclecloud.size",
             "storage_image_reference": "cyclecloud.image_version",
+            "identity": "identities.cyclecloud",
             "os_profile": "admin.username",
             "os_profile_linux_config": "admin.ssh_public_key admin.ssh_public_key_file",
         },
@@ -142,6 +177,7 @@ KINDS = {
         costs_by_the_hour=True,
         disruptive=(
             "vm_size",
+            "identity",
             "os_profile",
             "os_profile_linux_config",
             "network_interface_ids",
@@ -163,7 +199,7 @@ KINDS = {
     "azurerm_user_assigned_identity": Kind(
         "cyclecloud",
         "{group}/providers/Microsoft.ManagedIdentity/userAssignedIdentities/{name}",
-        "2024-11-30",
+        IDENTITY_API,
         {"name": "name"},
     ),
     "azurerm_storage_account": Kind(
@@ -174,6 +210,7 @@ KINDS = {
             "name": "{block}.name suffix",
             "account_replication_type": "{block}.replication",
             "blob_properties": "{block}.soft_delete_days",
+            "shared_access_key_enabled": "{block}.shared_keys",
             "network_rules": "network.allowed_ips",
             "public_network_access_enabled": "network.allowed_ips",
         },
@@ -190,16 +227,17 @@ KINDS = {
         "storage.{key}",
         _NETWORK + "/privateEndpoints/{name}",
         NETWORK_API,
-        {"name": "{block}.name suffix"},
+        {"name": "{block}.name suffix", "private_dns_zone_group": "network.private_dns"},
+        disruptive=("private_dns_zone_group",),
         costs_by_the_hour=True,
     ),
     "azurerm_private_dns_zone": Kind(
-        "storage", _NETWORK + "/privateDnsZones/{name}", "2024-06-01", {"name": "location"}
+        "storage", _NETWORK + "/privateDnsZones/{name}", DNS_API, {"name": "location"}
     ),
     "azurerm_private_dns_zone_virtual_network_link": Kind(
         "storage",
         _NETWORK + "/privateDnsZones/{private_dns_zone_name}/virtualNetworkLinks/{name}",
-        "2024-06-01",
+        DNS_API,
     ),
     LUSTRE: Kind(
         "lustre.{key}",

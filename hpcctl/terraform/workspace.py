@@ -13,9 +13,11 @@ from hpcctl.azure.client import Azure
 from hpcctl.azure.environment import Environment
 from hpcctl.console import say, warn
 from hpcctl.errors import HpcctlError
+from hpcctl.site.ids import parts
 from hpcctl.site.model import Site
 from hpcctl.terraform.backups import Backups
-from hpcctl.terraform.config import Json
+from hpcctl.terraform.config import HUB_ALIAS, Json
+from hpcctl.terraform.kinds import GROUP, PEERING, WAIT, kind_of, type_of
 from hpcctl.terraform.paths import CONFIG, PROVIDER_LOCK, Paths
 from hpcctl.terraform.plan import Plan
 from hpcctl.terraform.progress import Progress
@@ -54,6 +56,7 @@ class Workspace:
         self.initialize()
         state = state or self.store.read()
         self._require_same_subscription(state)
+        self._keep_hub_provider(state)
         if state.instances:
             record(self.paths, self.site.state)
         else:
@@ -99,12 +102,22 @@ class Workspace:
 
     def _require_same_subscription(self, state: State) -> None:
         active = self.environment.subscription
-        parts = state.ids.get("azurerm_resource_group.main", "").split("/")
-        if len(parts) > 2 and parts[2].lower() != active.lower():
+        # The hub's half of a peering lies in the hub's subscription.
+        own = (state.ids[a] for a in state.ids if kind_of(a) and type_of(a) not in (PEERING, WAIT))
+        words = state.ids.get(f"{GROUP}.main", next(own, "")).split("/")
+        if len(words) > 2 and words[2].lower() != active.lower():
             raise HpcctlError(
-                f"the site is deployed in subscription {parts[2]}, but {active} is active",
-                f"select it with `az account set --subscription {parts[2]}` or ARM_SUBSCRIPTION_ID",
+                f"the site is deployed in subscription {words[2]}, but {active} is active",
+                f"select it with `az account set --subscription {words[2]}` or ARM_SUBSCRIPTION_ID",
             )
+
+    def _keep_hub_provider(self, state: State) -> None:
+        """Terraform cannot delete a peering without the provider that left the file with `hub`."""
+        providers = self.config["provider"]["azurerm"]
+        if f"{PEERING}.from_hub" in state.ids and len(providers) == 1:
+            hub = parts(state.ids[f"{PEERING}.from_hub"]).subscription
+            own = {k: v for k, v in providers[0].items() if k != "resource_providers_to_register"}
+            providers.append(own | {"alias": HUB_ALIAS, "subscription_id": hub})
 
     def _warn_if_lost(self) -> None:
         if (last := self.backups.latest()) and last.state.ids:

@@ -1,6 +1,5 @@
 """`doctor`: each check on a subscription that passes it, and on one that does not."""
 
-import json
 import os
 import time
 
@@ -11,36 +10,19 @@ from hpcctl.azure.environment import resolve
 from hpcctl.azure.preflight.compute import unavailable
 from hpcctl.azure.preflight.offers import in_region
 from hpcctl.azure.preflight.quota import shortfalls
-from hpcctl.site.codes import LIVE
 from hpcctl.site.machines import Machines
 from tests.standin.model import SUBSCRIPTION
 from tests.standin.offers import CONTRIBUTOR, READER
-from tests.support.commands import invoke
+from tests.support.commands import doctor, summary
 from tests.support.sites import FILE_SYSTEM
 
 FAMILY, SKU = "standardDASv5Family", "AMLFS-Durable-Premium-500"
 
 
 @pytest.fixture
-def site(in_cloud, monkeypatch):
-    """With a program that only tells its version in Terraform's place."""
-    fake = in_cloud.folder / "terraform"
-    fake.write_text('#!/bin/sh\necho \'{"terraform_version": "1.15.5"}\'')
-    fake.chmod(0o755)
-    monkeypatch.setenv("HPCCTL_TERRAFORM", str(fake))
-    in_cloud.write()
-    return in_cloud
-
-
-def doctor(project, status=0):
-    findings = json.loads(invoke("doctor", "--json", status=status).stdout)["findings"]
-    assert project.writes() == []
-    assert all(item["code"] in LIVE and item["hint"] and item["line"] for item in findings)
-    return findings
-
-
-def summary(findings):
-    return {(item["severity"], item["code"]) for item in findings}
+def site(examined):
+    examined.write()
+    return examined
 
 
 def offer(project, **settings):

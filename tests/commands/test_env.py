@@ -127,3 +127,11 @@ def test_another_subscription_than_the_files_is_refused_naming_both(az, tmp_path
     (tmp_path / "hpc.yaml").write_text(site_text({"subscription": OTHER}))
     refusal = invoke("env", status=1)
     assert MINE in refusal.stderr and OTHER in refusal.stderr and refusal.stdout == ""
+
+
+def test_the_region_chooses_the_cloud_and_another_is_refused(az, export, tmp_path):
+    (tmp_path / "hpc.yaml").write_text(site_text({"location": "usgovvirginia"}))
+    az()
+    assert "az cloud set --name AzureUSGovernment" in invoke("env", status=1).stderr
+    export(**PRINCIPAL, ARM_CLIENT_SECRET="s", ARM_USE_CLI="false")
+    assert settings()["ARM_ENVIRONMENT"] == "usgovernment"

@@ -1,10 +1,13 @@
 import json
 import subprocess
+from pathlib import Path
 
 import pytest
+from ruamel.yaml import YAML
 
 from hpcctl.site.loader import inspect
 from tests.support.commands import invoke
+from tests.support.project import tool
 from tests.support.sites import KEY
 
 MY_KEY = f"{KEY} me@host: #1"
@@ -59,3 +62,25 @@ def test_without_a_key_it_says_how_to_make_one(folder):
 def test_a_bad_answer_writes_nothing(folder, arguments):
     assert "hint:" in invoke("init", *arguments, status=1).stderr
     assert [path.name for path in folder.iterdir()] == [".ssh"]
+
+
+@pytest.mark.slow
+def test_the_workflow_passes_actionlint_and_holds_no_secret(folder):
+    subprocess.run(["git", "init", "-q"], check=True)
+    invoke("init", "-f", "sites/my lab/hpc.yaml", "--ci", "github", "--branch", "trunk")
+    workflow = Path(".github/workflows/hpcctl-hpc.yml")
+    linters = tool("linters/bin/actionlint").parent
+    subprocess.run([linters / "actionlint", "-shellcheck", linters / "shellcheck"], check=True)
+    parsed = YAML(typ="safe").load(workflow)
+    assert parsed["env"]["HPCCTL_FILE"] == "sites/my lab/hpc.yaml"
+    assert parsed["on"]["push"] == {"branches": ["trunk"]}
+    assert "secrets." not in workflow.read_text().replace("state's secrets", "")
+
+
+def test_a_workflow_needs_a_remote_state_and_replaces_none(folder):
+    invoke("init")
+    assert "state bootstrap" in invoke("init", "--ci", "github", status=1).stderr
+    site = Path("hpc.yaml")
+    site.write_text(site.read_text().replace("# state:", "state:"))
+    assert invoke("init", "--ci", "github").stdout.count("Wrote") == 1
+    assert "already exists" in invoke("init", "--ci", "github", status=1).stderr

@@ -247,6 +247,6 @@ def test_every_script_passes_shellcheck(server, tmp_path):
     assert len(scripts) == 7
     for script in scripts:
         # A key's comment is meant to stay in single quotes, and scripts share their variables.
-        command = [tool("shellcheck/bin/shellcheck"), "--exclude=SC2016,SC2034,SC2329", "-"]
+        command = [tool("linters/bin/shellcheck"), "--exclude=SC2016,SC2034,SC2329", "-"]
         done = subprocess.run(command, input=script, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout

@@ -1,15 +1,14 @@
 """The azurerm backend, against Azurite behind the stand-in."""
 
 import os
-import re
 import shutil
 import signal
 import subprocess
 
 import pytest
 
-from tests.standin.model import ACCOUNT_KEY
-from tests.support.project import tool, wait_until
+from tests.support.azurite import azurite
+from tests.support.project import wait_until
 from tests.support.sites import NETWORK_ONLY
 
 pytestmark = pytest.mark.slow
@@ -20,21 +19,9 @@ REMOTE = {**NETWORK_ONLY, "state": {"resource_group": "rg-state", "storage_accou
 @pytest.fixture
 def site(network):
     """The deployed network, whose file has just been given a `state:` block."""
-    command = [
-        tool("node/bin/node"),
-        tool("npm/node_modules/azurite/dist/src/blob/main.js"),
-        *("--blobHost", "127.0.0.1", "--blobPort", "0", "--inMemoryPersistence", "--silent"),
-        *("--skipApiVersionCheck", "--disableTelemetry"),
-    ]
-    env = {**os.environ, "AZURITE_ACCOUNTS": f"tfstate001:{ACCOUNT_KEY}"}
-    with subprocess.Popen(command, env=env, cwd=network.folder, stdout=-1, text=True) as azurite:
-        try:
-            listening = next(line for line in azurite.stdout if "listens" in line)
-            network.cloud.blob_port = int(re.search(r":(\d+)$", listening)[1])
-            network.write(REMOTE)
-            yield network
-        finally:
-            azurite.kill()
+    with azurite(network, "tfstate001"):
+        network.write(REMOTE)
+        yield network
 
 
 def test_the_state_moves_to_azure_and_back_and_is_never_started_afresh(site):

@@ -8,6 +8,7 @@ from cryptography.hazmat.primitives.asymmetric import ec, rsa
 from hpcctl.site.findings import dotted
 from hpcctl.site.loader import inspect
 from hpcctl.site.rules.registry import RULES
+from tests.standin import company
 from tests.support.sites import (
     DROP,
     EXAMPLES,
@@ -61,8 +62,69 @@ def users(**uids):
     return cluster(users={name: {"ssh_public_key": KEY, "uid": uid} for name, uid in uids.items()})
 
 
+def existing(**keys):
+    ranges = {"bastion": "0.0/26", "cyclecloud": "0.64/27", "lustre": "1.0/24", "hpc": "4.0/22"}
+    subnets = {role: {"cidr": f"10.40.{cidr}"} for role, cidr in ranges.items()}
+    network = {"existing": company.NETWORK, "subnets": subnets, "private_dns": "policy"}
+    return {"network": network} | {f"network.{key}": value for key, value in keys.items()}
+
+
+ONE_SUBNET = {"network.subnets.cyclecloud.name": "all", "network.subnets.hpc.name": "all"}
+SPOKE = {
+    "network.hub": company.HUB,
+    "network.outbound": "firewall",
+    "network.firewall_ip": "10.99.0.4",
+}
+PRIVATE = {**SPOKE, "network.public_ips": False, "bastion.sku": "Premium"}
+OWN_DNS = {"network.dns_servers": ["10.99.0.4"], "network.private_dns": "policy"}
+NODES = {"identities.nodes": company.NODE_IDENTITY}
+OLD_ACCOUNT = {"storage.data.existing": company.ACCOUNT}
+
 # The code, a site just over the limit, and one just inside it.
 CASES = [
+    (
+        "nat-needs-public-ip",
+        {"network.public_ips": False, "bastion.sku": "Premium"},
+        {"network.public_ips": False, "bastion.sku": "Premium", "network.outbound": "none"},
+    ),
+    ("private-bastion-sku", PRIVATE | {"bastion.sku": "Standard"}, PRIVATE | {ALLOWED: []}),
+    ("firewall-ip", SPOKE | {"network.firewall_ip": DROP}, SPOKE),
+    ("firewall-ip", SPOKE | {"network.outbound": "nat"}, {"network.hub": company.HUB}),
+    ("hub-missing", {"network.gateway_transit": True}, SPOKE | {"network.gateway_transit": True}),
+    ("firewall-unreachable", SPOKE | {"network.hub": DROP}, SPOKE),
+    ("lustre-dns", OWN_DNS, OWN_DNS | {"lustre": DROP}),
+    ("existing-subnet", existing() | {"jumpbox": {}}, existing()),
+    (
+        "existing-subnet",
+        existing() | ONE_SUBNET,
+        existing() | ONE_SUBNET | subnet("cyclecloud", "10.40.4.0/22"),
+    ),
+    ("existing-unchanged", existing(outbound="nat"), existing(address_space="10.40.0.0/16")),
+    ("existing-unchanged", OLD_ACCOUNT | {"storage.data.replication": "ZRS"}, OLD_ACCOUNT),
+    (
+        "existing-unchanged",
+        {"existing_resource_group": "a", "resource_group": "b"},
+        {"existing_resource_group": "rg-state", "state": STATE},
+    ),
+    (
+        "other-subscription",
+        NODES | {"subscription": "9" * 8 + "-2222-4222-8222-222222222222"},
+        NODES | SPOKE,
+    ),
+    ("unused-identity", NODES | {"cyclecloud": DROP}, NODES),
+    (
+        "dns-zone-missing",
+        {"network.private_dns": company.BLOB_ZONE, "location": "usgovvirginia"},
+        {"network.private_dns": company.BLOB_ZONE.lower()},
+    ),
+    ("own-dns-zone", existing(private_dns="create"), existing(private_dns=[company.BLOB_ZONE])),
+    ("shared-keys", {"storage.data.shared_keys": False}, {"storage.locker.shared_keys": False}),
+    (
+        "endpoint-needed",
+        {"storage.data.private_endpoint": False},
+        OLD_ACCOUNT | {"storage.data.private_endpoint": False},
+    ),
+    ("ignored-tag", {"tags.Team": "x", "ignore_tags": "team"}, {"ignore_tags": "Cost center"}),
     ("forbidden-range", {SPACE: "169.254.0.0/16"}, {SPACE: "192.168.0.0/16"}),
     ("public-address-space", {SPACE: "11.0.0.0/16"}, {SPACE: "100.64.0.0/16"}),
     ("address-space-size", {SPACE: "10.0.0.0/26"}, {SPACE: "10.0.0.0/24"}),
@@ -313,6 +375,7 @@ HINTED = [
         "duplicate-name",
         "cluster-names",
         "cluster-user",
+        "private-bastion-sku",
     )
     and re.match(r"use \S+$|use \d+ or|set network\.", findings(bad)[0].hint)
 ]
@@ -332,7 +395,7 @@ def test_a_capacity_between_steps_suggests_both_neighbours():
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.stem)
 def test_examples_warn_only_of_being_examples(example):
     found = inspect_text(example.read_bytes()).findings
-    assert [finding.code for finding in found] == ["example-key", "example-address"]
+    assert {finding.code for finding in found} - {"example-address"} == {"example-key"}
 
 
 def test_projects_and_templates_are_read_and_judged(tmp_path):

@@ -6,11 +6,10 @@ import uuid
 from collections.abc import Iterator
 from typing import Any
 
-from . import rbac, service_rules, services
+from . import networks, rbac, service_rules, services
 from .lustre_jobs import LustreJobs
 from .model import (
-    SUBSCRIPTION,
-    SUBSCRIPTION_ID,
+    SUBSCRIPTIONS,
     TENANT_ID,
     ApiError,
     Json,
@@ -21,8 +20,9 @@ from .model import (
     unsupported,
 )
 from .offers import Offers
+from .policies import Policies
 from .run_commands import RunCommands
-from .store import GROUP, Store, group_of, parent_of, split, type_of, within
+from .store import GROUP, Store, group_of, parent_of, split, subscription_of, type_of, within
 
 # Children that also appear, and can be written, as a list in the parent's properties.
 INLINE_CHILDREN = {
@@ -36,21 +36,26 @@ GUARDED_TYPES = {
     "microsoft.network/networkinterfaces",
     "microsoft.network/networksecuritygroups",
     "microsoft.network/publicipaddresses",
+    "microsoft.network/routetables",
     "microsoft.network/virtualnetworks/subnets",
 }
-SUBSCRIPTION_BODY = {
-    "id": SUBSCRIPTION,
-    "subscriptionId": SUBSCRIPTION_ID,
-    "tenantId": TENANT_ID,
-    "displayName": "Stand-in",
-    "state": "Enabled",
-}
+
+
+def subscription_body(path: str) -> Json:
+    name = path.rpartition("/")[2]
+    return {
+        "id": path,
+        "subscriptionId": name,
+        "tenantId": TENANT_ID,
+        "displayName": f"Stand-in {name[0]}",
+        "state": "Enabled",
+    }
 
 
 def references(value: Any) -> Iterator[str]:
     """Every string in a JSON value that is the id of a resource in a resource group."""
     if isinstance(value, str):
-        if re.match(rf"{SUBSCRIPTION}/resourceGroups/[^/]+/providers/", value, re.I):
+        if re.match(r"/subscriptions/[^/]+/resourceGroups/[^/]+/providers/", value, re.I):
             yield value
     elif isinstance(value, dict | list):
         for item in value.values() if isinstance(value, dict) else value:
@@ -72,6 +77,7 @@ class Arm:
         self.offers = Offers(store)
         self.run_commands = RunCommands(store)
         self.lustre_jobs = LustreJobs(store)
+        self.policies = Policies(store)
         self.shouts_ids = False
 
     def handle(self, request: Request) -> Response:
@@ -88,8 +94,11 @@ class Arm:
 
     def _route(self, request: Request) -> Response:
         path = re.sub("/resourcegroups/", "/resourceGroups/", request.path, count=1, flags=re.I)
-        if path.lower().startswith("/subscriptions/") and not within(path, SUBSCRIPTION):
+        is_known = any(within(path, subscription) for subscription in SUBSCRIPTIONS)
+        if path.lower().startswith("/subscriptions/") and not is_known:
             raise ApiError(404, "SubscriptionNotFound", f"The subscription of {path} is unknown.")
+        if request.method in ("PUT", "PATCH"):
+            self.policies.admit(path, request.json())
         special = (
             self._account(request)
             or self.offers.route(request, path)
@@ -130,9 +139,9 @@ class Arm:
         if path == "/tenants":
             return page(request, [{"id": f"/tenants/{TENANT_ID}", "tenantId": TENANT_ID}])
         if path == "/subscriptions":
-            return page(request, [SUBSCRIPTION_BODY])
-        if path == SUBSCRIPTION:
-            return Response({**SUBSCRIPTION_BODY, "state": self.offers.subscription_state})
+            return page(request, [subscription_body(item) for item in SUBSCRIPTIONS])
+        if path in SUBSCRIPTIONS:
+            return Response({**subscription_body(path), "state": self.offers.subscription_state})
         if path == "/operations/succeeded":
             return Response({"status": "Succeeded"})
         if path == "/operations/failed":
@@ -159,7 +168,7 @@ class Arm:
         scope, tail = split(path)
         if len(tail) != 2:
             scope = path.rsplit("/", 1)[0]
-        if scope.lower() != SUBSCRIPTION:
+        if scope.lower() not in SUBSCRIPTIONS:
             self._require(scope)
         if not tail and path.lower().endswith("/resources"):
             return self._list_any_type(request, scope)
@@ -176,7 +185,7 @@ class Arm:
                 case ["resourceType", "eq", value]:
                     kind = value
                 case ["resourceGroup", "eq", value]:
-                    scope = self._require(f"{SUBSCRIPTION}/resourceGroups/{value}")["id"]
+                    scope = self._require(f"{subscription_of(scope)}/resourceGroups/{value}")["id"]
                 case _:
                     raise unsupported(request)
         return [r for r in self.store.find(scope, kind) if "location" in r and r["type"] != GROUP]
@@ -193,12 +202,13 @@ class Arm:
         if field := INLINE_CHILDREN.get(resource["type"].lower()):
             children = self.store.find(f"{resource['id']}/{field}")
             shown["properties"][field] = copy.deepcopy(children)
+        networks.add_what_azure_derives(self.store, shown)
         return shown
 
     def put(self, resource_id: str, body: Json) -> Json:
         old = self.store.get(resource_id) or {}
         parent = parent_of(resource_id)
-        if parent.lower() != SUBSCRIPTION:
+        if parent.lower() not in SUBSCRIPTIONS:
             # An id keeps the spelling of its first PUT, and that of its parent.
             resource_id = old.get("id") or self._require(parent)["id"] + resource_id[len(parent) :]
         resource_id = old.get("id", resource_id)
@@ -214,10 +224,13 @@ class Arm:
             body["location"] = body["location"].lower().replace(" ", "")
         self._assign_identity(body, old)
         service_rules.enforce(self.store, kind, body, old)
+        networks.enforce(self.store, kind, body)
         services.complete(self.store, kind, body, old)
+        self.policies.modify(body)
         field = INLINE_CHILDREN.get(kind)
         children = properties.pop(field, None) if field else None
         resource = self.store.put(resource_id, body)
+        self.policies.deploy(resource)
         if children is not None:
             self._replace_children(f"{resource_id}/{field}", children)
         return resource

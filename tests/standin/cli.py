@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from . import company
 from .cloud import Cloud
 from .model import CLIENT_ID, CLIENT_SECRET, SUBSCRIPTION_ID, TENANT_ID
 from .server import Server
@@ -100,12 +101,16 @@ def main() -> int:
     add("--state", type=Path, metavar="FILE", help="keep the cloud's resources in this file")
     add("--serve", type=Path, metavar="ENV_FILE", help="write shell exports; serve until stopped")
     add("--blob-port", type=int, metavar="PORT", help="pass blob requests to this loopback port")
+    add("--company", action="store_true", help="start with a hub, a network and deny policies")
     add("command", nargs="*", metavar="COMMAND", help="the command to run, after --")
     args = parser.parse_args()
     if bool(args.command) == bool(args.serve):
         parser.error("give either --serve ENV_FILE or -- COMMAND")
     try:
-        with serve(Cloud(Store(args.state), args.blob_port)) as variables:
+        cloud = Cloud(Store(args.state), args.blob_port)
+        if args.company:
+            company.move_in(cloud.arm)
+        with serve(cloud) as variables:
             return _serve(args.serve, variables) if args.serve else _run(args.command, variables)
     except json.JSONDecodeError as error:
         parser.error(f"{args.state} is not a state file: {error}")

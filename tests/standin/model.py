@@ -15,6 +15,8 @@ CLIENT_ID = "33333333-3333-4333-8333-333333333333"
 CLIENT_SECRET = "not-a-secret"
 OIDC_TOKEN = "not-an-assertion"
 SUBSCRIPTION = f"/subscriptions/{SUBSCRIPTION_ID}"
+HUB_SUBSCRIPTION = "/subscriptions/44444444-4444-4444-8444-444444444444"
+SUBSCRIPTIONS = (SUBSCRIPTION, HUB_SUBSCRIPTION)
 ACCOUNT_KEY = base64.b64encode(b"not-a-secret" * 4).decode()
 # ".test" is reserved, so these names cannot resolve to a real service.
 DOMAIN = "standin.test"

@@ -6,7 +6,7 @@ The shapes follow Microsoft's API descriptions. The numbers are made up, and tes
 import json
 from dataclasses import dataclass, field
 
-from .model import SUBSCRIPTION, ApiError, Json, Request, Response, page, unsupported
+from .model import SUBSCRIPTION, SUBSCRIPTIONS, ApiError, Json, Request, Response, page, unsupported
 from .store import Store, split
 
 NAMESPACES = [
@@ -51,6 +51,8 @@ class Offers:
     unregistered: set[str] = field(default_factory=set)
     """Lower-case namespaces."""
     permissions: list[Json] = field(default_factory=lambda: [OWNER])
+    permissions_at: dict[str, list[Json]] = field(default_factory=dict)
+    """For single scopes."""
     limits: dict[str, int] = field(default_factory=dict)
     """By usage name; 10,000 where not given."""
     used_elsewhere: dict[str, int] = field(default_factory=dict)
@@ -66,7 +68,7 @@ class Offers:
             raise ApiError(409, "MissingSubscriptionRegistration", message)
 
     def route(self, request: Request, path: str) -> Response | None:
-        if (request.method, path.lower()) == ("GET", f"{SUBSCRIPTION}/providers"):
+        if request.method == "GET" and path.lower() in [f"{s}/providers" for s in SUBSCRIPTIONS]:
             return Response({"value": [self._provider(f"Microsoft.{n}") for n in NAMESPACES]})
         scope, tail = split(path)
         match request.method, [part.lower() for part in tail]:
@@ -78,7 +80,7 @@ class Offers:
             case "GET", ["microsoft.authorization", "permissions"]:
                 if scope.lower() != SUBSCRIPTION and not self.store.get(scope):
                     raise ApiError(404, "ResourceGroupNotFound", f"{scope} was not found.")
-                return page(request, self.permissions)
+                return page(request, self.permissions_at.get(scope, self.permissions))
             case "GET", ["microsoft.compute", "skus"]:
                 return page(request, self._sizes(request))
             case "GET", ["microsoft.compute", "locations", region, "usages"]:

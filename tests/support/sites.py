@@ -20,11 +20,9 @@ FILE_SYSTEM = {"sku": "AMLFS-Durable-Premium-500", "capacity_tib": 4, "zone": 1}
 def site_data(changes=None, example="lab"):
     """`changes` maps dotted paths to values. The result has no warnings and no long wait."""
     data = YAML(typ="safe").load(ROOT / "examples" / f"{example}.yaml")
-    quiet = {
-        "admin.ssh_public_key": KEY,
-        "network.allowed_ips": ["198.51.100.0/24"],
-        "rbac.propagation_seconds": 1,
-    }
+    quiet = {"admin.ssh_public_key": KEY, "rbac.propagation_seconds": 1}
+    if "allowed_ips" in data["network"]:
+        quiet["network.allowed_ips"] = ["198.51.100.0/24"]
     for path, value in (quiet | (changes or {})).items():
         *parents, last = path.split(".")
         block = data

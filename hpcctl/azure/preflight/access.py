@@ -1,15 +1,16 @@
 """The subscription, the caller's rights, resource providers and the HPC Cache principal."""
 
-import fnmatch
 from collections.abc import Iterator
 
-from hpcctl.azure.client import AzureError, Json
+from hpcctl.azure.client import AzureError
 from hpcctl.azure.preflight.registry import Subject, check
+from hpcctl.azure.roles import awaited, permits
 from hpcctl.catalog.api import AUTHORIZATION_API, RESOURCES_API
-from hpcctl.catalog.azure import HPC_CACHE_APPLICATION_ID, ROLE_IDS
+from hpcctl.catalog.azure import HPC_CACHE_APPLICATION_ID, ROLES
 from hpcctl.site.findings import Finding
-from hpcctl.site.grants import grants
+from hpcctl.site.grants import ASSIGN_ROLES, grants
 from hpcctl.site.layout import SITE_TAG
+from hpcctl.site.scopes import borrowed
 
 _AUTHORIZATION = "providers/Microsoft.Authorization"
 
@@ -35,55 +36,52 @@ def group_owner(subject: Subject) -> Iterator[Finding]:
     """Only a warning, as the tag also differs just after `suffix` was changed."""
     group = subject.azure.get(subject.group, RESOURCES_API) or {}
     owner = (group.get("tags") or {}).get(SITE_TAG)
-    if owner and owner != subject.layout.owner:
+    if (
+        owner not in (None, subject.layout.owner)
+        and not subject.layout.site.existing_resource_group
+    ):
         message = f"{subject.layout.resource_group} is tagged as belonging to the site {owner}"
         yield Finding("warning", "group-taken", ("resource_group",), message, "use another name")
 
 
-def _permits(permissions: list[Json], action: str) -> bool:
-    def matches(patterns: list[str] | None) -> bool:
-        return any(fnmatch.fnmatchcase(action.lower(), item.lower()) for item in patterns or [])
-
-    return any(matches(p["actions"]) and not matches(p.get("notActions")) for p in permissions)
-
-
-def _permissions(subject: Subject, scope: str) -> list[Json]:
-    held = subject.azure.items(f"{scope}/{_AUTHORIZATION}/permissions", AUTHORIZATION_API)
-    if not held:  # Someone with no role at all could not have asked.
-        raise ValueError("no permission at all is listed")
-    return held
-
-
 @check("the right to create the site and assign its roles", "rbac")
 def permissions(subject: Subject) -> Iterator[Finding]:
+    layout = subject.layout
     exists = subject.azure.get(subject.group, RESOURCES_API) is not None
+    if layout.site.existing_resource_group and not exists:
+        return
     scope = subject.group if exists else subject.azure.subscription
-    held = _permissions(subject, scope)
-    if not exists and not _permits(held, "Microsoft.Resources/subscriptions/resourceGroups/write"):
-        message, hint = "you may not create a resource group", f"ask for Contributor on {scope}"
+    held = subject.permissions(scope)
+    if not exists and not permits(held, "Microsoft.Resources/subscriptions/resourceGroups/write"):
+        hint = f"ask for Contributor on {scope}, or for a group to name as existing_resource_group"
+        message = "you may not create a resource group"
         yield Finding("error", "permission", ("resource_group",), message, hint)
-    may_assign = _permits(held, "Microsoft.Authorization/roleAssignments/write")
-    if grants(subject.layout) and not may_assign and not (exists and _roles_exist(subject)):
+    assigns = layout.site.rbac.manage and grants(layout)
+    if assigns and not permits(held, ASSIGN_ROLES) and not (exists and _roles_exist(subject)):
         yield Finding(
             "error",
             "role-assignment-permission",
             ("rbac",),
             "you may not write role assignments, and the site needs some",
-            f"ask for Role Based Access Control Administrator on {scope}",
+            f"ask for Role Based Access Control Administrator on {scope}, or set "
+            "`rbac.manage: false`",
         )
 
 
 def _roles_exist(subject: Subject) -> bool:
     """A Contributor may still change a site whose roles someone else has deployed."""
-    scopes = {"group": subject.group} | {
-        key: f"{subject.group}/providers/Microsoft.Storage/storageAccounts/{account.name}"
-        for key, account in subject.layout.accounts.items()
-    }
-    path = f"{subject.group}/{_AUTHORIZATION}/roleAssignments"
+    path, shared = f"{subject.group}/{_AUTHORIZATION}/roleAssignments", borrowed(subject.layout)
     assigned = [item["properties"] for item in subject.azure.items(path, AUTHORIZATION_API)]
     present = {(a["scope"].lower(), a["roleDefinitionId"].rsplit("/", 1)[-1]) for a in assigned}
-    needed = {(scopes[g.scope].lower(), ROLE_IDS[g.role]) for g in grants(subject.layout)}
-    return needed <= present
+    own = [grant for grant in grants(subject.layout) if grant.scope not in shared]
+    return {(subject.scopes[g.scope].lower(), ROLES[g.role].id) for g in own} <= present
+
+
+@check("the roles that others assign", "rbac", "manage")
+def roles_awaited(subject: Subject) -> Iterator[Finding]:
+    for role in () if subject.layout.site.rbac.manage else awaited(subject.azure, subject.layout):
+        hint = "apply, send `hpcctl requirements` to whoever assigns roles, then apply again"
+        yield Finding("warning", "role-awaited", ("rbac", "manage"), f"awaited: {role}", hint)
 
 
 def _registrations(subject: Subject) -> dict[str, str]:
@@ -103,17 +101,16 @@ def resource_providers(subject: Subject) -> Iterator[Finding]:
         return
     message = f"not registered in this subscription: {', '.join(waiting)}"
     yield Finding("warning", "resource-provider", (), message, "the next plan registers them")
-    held = _permissions(subject, subject.azure.subscription)
+    held = subject.permissions(subject.azure.subscription)
     for name in waiting:
-        if not _permits(held, f"{name}/register/action"):
+        if not permits(held, f"{name}/register/action"):
             hint = f"have an owner run `az provider register --namespace {name}`"
             yield Finding("error", "resource-provider", (), f"you may not register {name}", hint)
 
 
 @check("the HPC Cache Resource Provider principal", "rbac", "hpc_cache_object_id")
 def hpc_cache_principal(subject: Subject) -> Iterator[Finding]:
-    layout = subject.layout
-    if not layout.has_blob_link or layout.site.rbac.hpc_cache_object_id:
+    if not subject.layout.reads_directory:
         return
     if subject.azure.service_principal(HPC_CACHE_APPLICATION_ID) is None:
         is_registered = _registrations(subject).get("microsoft.storagecache") == "Registered"

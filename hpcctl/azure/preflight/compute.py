@@ -28,7 +28,7 @@ def _running(subject: Subject) -> list[Machines]:
         for item in subject.azure.items(f"{compute}/{kind}", COMPUTE_API):
             profile = item["properties"].get("virtualMachineProfile", item["properties"])
             sku = item.get("sku") or {"name": profile["hardwareProfile"]["vmSize"], "capacity": 1}
-            if same_region(item["location"], subject.region):
+            if same_region(item["location"], subject.region) and subject.is_own(item):
                 spot = profile.get("priority") == "Spot"
                 groups.append(Machines((), sku["name"], sku["capacity"], spot))
     return groups

@@ -1,6 +1,6 @@
 """Managed Lustre: SKU, zone, the number of file systems and the subnet."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from hpcctl.azure.preflight.offers import capability, in_region, is_withheld, open_zones, unused
 from hpcctl.azure.preflight.registry import Subject, check, same_region
@@ -12,7 +12,7 @@ from hpcctl.site.rules.network import cidr_path, free_range_hint
 _PROVIDER = "Microsoft.StorageCache"
 
 
-def _to_create(subject: Subject) -> list[str]:
+def to_create(subject: Subject) -> list[str]:
     """The keys of the file systems that do not yet exist with their SKU and zone."""
     keys = []
     for key, block in subject.layout.site.lustre.items():
@@ -25,7 +25,7 @@ def _to_create(subject: Subject) -> list[str]:
 
 @check("Lustre's SKUs and zones", "lustre")
 def skus_and_zones(subject: Subject) -> Iterator[Finding]:
-    if not (keys := _to_create(subject)):
+    if not (keys := to_create(subject)):
         return
     region, listed = (
         subject.region,
@@ -69,6 +69,7 @@ def count_quota(subject: Subject) -> Iterator[Finding]:
     own = sum(
         item["id"].lower().startswith(f"{subject.group.lower()}/")
         and same_region(item["location"], region)
+        and subject.is_own(item)
         for item in existing
     )
     if needs > (has := max(0, free) + own):
@@ -77,15 +78,19 @@ def count_quota(subject: Subject) -> Iterator[Finding]:
         yield Finding("error", "lustre-quota", ("lustre",), message, hint)
 
 
+def addresses_for(subject: Subject, keys: Iterable[str]) -> int:
+    route, needs = subject.route(f"{_PROVIDER}/getRequiredAmlFSSubnetsSize"), 0
+    for block in map(subject.layout.site.lustre.__getitem__, keys):
+        question = {"sku": {"name": block.sku}, "storageCapacityTiB": block.capacity_tib}
+        needs += subject.azure.call("POST", route, LUSTRE_API, question)["filesystemSubnetSize"]
+    return needs
+
+
 @check("the size of Lustre's subnet", *cidr_path("lustre"))
 def subnet_need(subject: Subject) -> Iterator[Finding]:
     if not (cidr := subject.layout.ranges.get("lustre")):
         return
-    route = subject.route(f"{_PROVIDER}/getRequiredAmlFSSubnetsSize")
-    needs = 0
-    for block in subject.layout.site.lustre.values():
-        question = {"sku": {"name": block.sku}, "storageCapacityTiB": block.capacity_tib}
-        needs += subject.azure.call("POST", route, LUSTRE_API, question)["filesystemSubnetSize"]
+    needs = addresses_for(subject, subject.layout.site.lustre)
     if needs > (has := cidr.num_addresses - RESERVED_ADDRESSES):
         prefix = 32 - (needs + RESERVED_ADDRESSES - 1).bit_length()
         yield Finding(

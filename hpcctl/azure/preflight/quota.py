@@ -16,8 +16,7 @@ def _by_quota(groups: Sequence[Machines], skus: dict[str, Json]) -> dict[str, di
     cores: dict[str, dict[Machines, int]] = defaultdict(lambda: defaultdict(int))
     for group in groups:
         if sku := skus.get(group.size.lower()):
-            # Spot VMs count against one quota of their own, and not against the other two.
-            for quota in ["lowPriorityCores"] if group.spot else [sku["family"], "cores"]:
+            for quota in group.quotas(sku["family"]):
                 cores[quota][group] += group.number * int(capability(sku, "vCPUs") or "")
     return cores
 

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from hpcctl.azure.client import Azure, Json
+from hpcctl.catalog.api import AUTHORIZATION_API, RESOURCES_API
 from hpcctl.site.findings import Finding, KeyPath
 from hpcctl.site.layout import Layout
+from hpcctl.site.scopes import scope_ids
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,33 @@ class Subject:
     @property
     def group(self) -> str:
         return self.azure.group(self.layout.resource_group)
+
+    @property
+    def scopes(self) -> dict[str, str]:
+        return scope_ids(self.layout, self.azure.subscription_id)
+
+    def permissions(self, scope: str) -> list[Json]:
+        """The caller's."""
+        path = f"{scope}/providers/Microsoft.Authorization/permissions"
+        held = self.azure.items(path, AUTHORIZATION_API)
+        if not held:  # Someone with no role at all could not have asked.
+            raise ValueError("no permission at all is listed")
+        return held
+
+    def contents(self) -> list[Json]:
+        """What is in the site's group. Of a shared one, what the site or its clusters made."""
+        if self.azure.get(self.group, RESOURCES_API) is None:
+            return []
+        listed = self.azure.items(f"{self.group}/resources", RESOURCES_API)
+        return list(filter(self.is_own, listed))
+
+    def is_own(self, resource: Json) -> bool:
+        """Of a resource in the site's group."""
+        tags = {key.lower(): value for key, value in (resource.get("tags") or {}).items()}
+        cluster = tags.get("clustername", "").partition("(")[0]
+        site = self.layout.site
+        is_marked = self.layout.has_tagged(resource) or cluster in site.clusters
+        return is_marked or not site.existing_resource_group
 
     def route(self, tail: str) -> str:
         return f"{self.azure.subscription}/providers/{tail}"

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from hpcctl.azure.preflight.registry import Subject, check
 from hpcctl.catalog.api import STORAGE_API
 from hpcctl.site.findings import Finding
-from hpcctl.site.layout import SITE_TAG
 
 _TYPE = "Microsoft.Storage/storageAccounts"
 
@@ -13,6 +12,8 @@ _TYPE = "Microsoft.Storage/storageAccounts"
 @check("storage account names", "storage")
 def storage_names(subject: Subject) -> Iterator[Finding]:
     for key, account in subject.layout.accounts.items():
+        if account.settings.existing:
+            continue
         answer = subject.azure.call(
             "POST",
             subject.route("Microsoft.Storage/checkNameAvailability"),
@@ -31,9 +32,9 @@ def storage_names(subject: Subject) -> Iterator[Finding]:
 
 def _is_ours(subject: Subject, name: str) -> bool:
     """In the site's group or, if the site is moving to another, tagged as the site's."""
-    if subject.azure.get(f"{subject.group}/providers/{_TYPE}/{name}", STORAGE_API):
-        return True
+    if found := subject.azure.get(f"{subject.group}/providers/{_TYPE}/{name}", STORAGE_API):
+        return subject.is_own(found)
     return any(
-        item["name"] == name and (item.get("tags") or {}).get(SITE_TAG) == subject.layout.owner
+        item["name"] == name and subject.layout.has_tagged(item)
         for item in subject.azure.items(subject.route(_TYPE), STORAGE_API)
     )

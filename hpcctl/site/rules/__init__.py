@@ -7,18 +7,32 @@ from hpcctl.site.layout import Layout
 from hpcctl.site.model import Site
 from hpcctl.site.rules import (
     admin,
+    borrowing,
     clusters,
     lustre,
     machines,
     names,
     network,
+    spoke,
     storage,
     tags,
     waivers,
 )
 from hpcctl.site.rules.registry import RULES
 
-SUBJECTS = (network, names, admin, machines, storage, lustre, clusters, tags, waivers)
+SUBJECTS = (
+    network,
+    spoke,
+    borrowing,
+    names,
+    admin,
+    machines,
+    storage,
+    lustre,
+    clusters,
+    tags,
+    waivers,
+)
 
 
 def check(site: Site, broken: Collection[KeyPath] = ()) -> list[Finding]:

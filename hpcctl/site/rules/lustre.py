@@ -46,12 +46,12 @@ def _subnet_problem(layout: Layout, message: str) -> Problem:
     sizes = [
         ("lustre", key, name) for key in layout.site.lustre for name in ("sku", "capacity_tib")
     ]
-    prefix = max(8, 32 - (_advised_addresses(layout) - 1).bit_length())
+    prefix = max(8, 32 - (advised_addresses(layout) - 1).bit_length())
     hint = free_range_hint(layout, "lustre", prefix)
     return Problem(cidr_path("lustre"), message, hint, (SPACE, *sizes))
 
 
-def _advised_addresses(layout: Layout) -> int:
+def advised_addresses(layout: Layout) -> int:
     blocks = layout.site.lustre.values()
     return sum(1 << (32 - advised_lustre_prefix(block.capacity_tib)) for block in blocks)
 
@@ -78,7 +78,7 @@ def lustre_subnet_size(layout: Layout) -> Iterator[Problem]:
 @rule("warning")
 def lustre_subnet_advice(layout: Layout) -> Iterator[Problem]:
     """The subnet is smaller than Microsoft advises for its file systems. `doctor` asks Azure."""
-    cidr, advised = layout.ranges.get("lustre"), _advised_addresses(layout)
+    cidr, advised = layout.ranges.get("lustre"), advised_addresses(layout)
     if cidr and cidr.prefixlen <= _needed_prefix(layout) and cidr.num_addresses < advised:
         message = f"{cidr} may be too small: Microsoft advises {advised} addresses"
         yield _subnet_problem(layout, message)

@@ -118,6 +118,7 @@ def resource_name(layout: Layout) -> Iterator[Problem]:
     """Each kind of resource has its own limits on length and characters."""
     site = layout.site
     yield from _GROUP.problems(("resource_group",), site.resource_group)
+    yield from _GROUP.problems(("existing_resource_group",), site.existing_resource_group)
     yield from _VNET.problems(("network", "name"), site.network.name)
     for role, name in layout.subnet_names.items():
         yield from _SUBNET.problems(("network", "subnets", role, "name"), name)
@@ -182,6 +183,8 @@ def duplicate_name(layout: Layout) -> Iterator[Problem]:
     ]
     for names in kinds:
         for path, name, first in repeats((path, name.lower()) for path, name in names.items()):
+            if path[0] == "network" and layout.share_subnet(str(path[2]), str(first[2])):
+                continue
             message = f"{shown(name)} is also the name at {dotted(first)}"
             yield Problem(path, message, f"use another, such as {name[:23]}2")
 

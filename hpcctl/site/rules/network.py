@@ -12,6 +12,8 @@ from hpcctl.site.rules.registry import Problem, rule
 
 SPACE = ("network", "address_space")
 _ALLOWED = ("network", "allowed_ips")
+PUBLIC_IPS = ("network", "public_ips")
+EXISTING = ("network", "existing")
 _EXAMPLE_RANGE = IPv4Network("203.0.113.0/24")
 
 
@@ -20,14 +22,18 @@ def cidr_path(role: str) -> KeyPath:
 
 
 def free_range_hint(layout: Layout, role: str, prefix: int) -> str:
+    space = layout.site.network.address_space
+    if layout.site.network.existing or not space:
+        return f"ask the network's owners for a /{prefix} of its own"
     others = [cidr for other, cidr in layout.ranges.items() if other != role]
-    if free := first_free(layout.site.network.address_space, prefix, others):
+    if free := first_free(space, prefix, others):
         return f"set network.subnets.{role}.cidr to {free}, which is free"
     return f"no /{prefix} is free: enlarge network.address_space"
 
 
 def _same_size_hint(layout: Layout, role: str) -> str:
-    largest = layout.site.network.address_space.prefixlen + 1
+    space = layout.site.network.address_space
+    largest = space.prefixlen + 1 if space else 0
     prefix = min(max(layout.ranges[role].prefixlen, largest), SMALLEST_PREFIX[role])
     return free_range_hint(layout, role, prefix)
 
@@ -36,14 +42,15 @@ def _same_size_hint(layout: Layout, role: str) -> str:
 def forbidden_range(layout: Layout) -> Iterator[Problem]:
     """Azure refuses multicast, broadcast, loopback, link-local and its own DNS address."""
     space = layout.site.network.address_space
-    if clash := next(filter(space.overlaps, FORBIDDEN_RANGES), None):
+    if space and (clash := next(filter(space.overlaps, FORBIDDEN_RANGES), None)):
         yield Problem(SPACE, f"{space} overlaps {clash}, which Azure reserves", "use 10.0.0.0/16")
 
 
 @rule("warning")
 def public_address_space(layout: Layout) -> Iterator[Problem]:
     """Azure accepts a public range, but the site then cannot reach the real hosts in it."""
-    space = layout.site.network.address_space
+    if not (space := layout.site.network.address_space):
+        return
     shared = space.subnet_of(IPv4Network("100.64.0.0/10"))
     if not (is_private(space) or shared or any(map(space.overlaps, FORBIDDEN_RANGES))):
         yield Problem(SPACE, f"{space} is not a private range", "use 10.0.0.0/16")
@@ -53,7 +60,8 @@ def public_address_space(layout: Layout) -> Iterator[Problem]:
 def address_space_size(layout: Layout) -> Iterator[Problem]:
     """Every subnet without a `cidr` needs a free place in the network."""
     space = layout.site.network.address_space
-    if homeless := [role for role in layout.subnet_names if role not in layout.ranges]:
+    homeless = [role for role in layout.subnet_names if role not in layout.ranges]
+    if homeless and space and not layout.site.network.existing:
         larger = space.supernet(new_prefix=max(0, min(22, space.prefixlen - 1)))
         yield Problem(
             SPACE,
@@ -67,7 +75,7 @@ def subnet_outside_network(layout: Layout) -> Iterator[Problem]:
     """A subnet must lie inside the network's address space."""
     space = layout.site.network.address_space
     for role, cidr in layout.ranges.items():
-        if not cidr.subnet_of(space):
+        if space and not cidr.subnet_of(space):
             message = f"{cidr} is outside the network {space}"
             yield Problem(cidr_path(role), message, _same_size_hint(layout, role), (SPACE,))
 
@@ -76,7 +84,7 @@ def subnet_outside_network(layout: Layout) -> Iterator[Problem]:
 def subnet_overlap(layout: Layout) -> Iterator[Problem]:
     """Subnets of one network must not overlap."""
     for (other, theirs), (role, cidr) in itertools.combinations(layout.ranges.items(), 2):
-        if cidr.overlaps(theirs):
+        if cidr.overlaps(theirs) and not (cidr == theirs and layout.share_subnet(role, other)):
             message = f"{cidr} overlaps {theirs}, the {other} subnet"
             yield Problem(cidr_path(role), message, _same_size_hint(layout, role))
 
@@ -105,22 +113,24 @@ def subnet_size(layout: Layout) -> Iterator[Problem]:
 @rule(waivable=False)
 def allowed_ips_empty(layout: Layout) -> Iterator[Problem]:
     """Bastion's security group must name who may connect, and the default is never everyone."""
-    if layout.site.bastion and not layout.allowed_ips:
+    # Nobody here writes the security group of an existing subnet.
+    if layout.site.bastion and not (layout.bastion_sources or layout.site.network.existing):
         yield Problem(
             _ALLOWED,
             "no address is allowed, so nobody could reach Bastion",
             "list your public address, as in `allowed_ips: [198.51.100.7]`, or set "
             "`bastion: false`",
-            (("bastion",),),
+            (("bastion",), PUBLIC_IPS, EXISTING),
         )
 
 
 @rule("warning")
 def open_to_internet(layout: Layout) -> Iterator[Problem]:
     """With the whole internet allowed, only the login protects Bastion and the data account."""
-    exposed = layout.site.bastion or "data" in layout.accounts
+    has_bastion = layout.site.bastion and layout.site.network.public_ips
+    exposed = has_bastion or "data" in layout.accounts
     if exposed and sum(cidr.num_addresses for cidr in layout.allowed_ips) >= 2**31:
-        subject = "Bastion" if layout.site.bastion else "the data account"
+        subject = "Bastion" if has_bastion else "the data account"
         hint = "list only your own public addresses, as in [198.51.100.7]"
         yield Problem(_ALLOWED, f"{subject} is open to the whole internet", hint)
 
@@ -129,7 +139,7 @@ def open_to_internet(layout: Layout) -> Iterator[Problem]:
 def allowed_ip_private(layout: Layout) -> Iterator[Problem]:
     """Bastion and storage see the address after NAT, so a private one never matches."""
     for index, cidr in enumerate(layout.site.network.allowed_ips):
-        if is_private(cidr) and layout.site.bastion:
+        if is_private(cidr) and layout.site.bastion and layout.site.network.public_ips:
             hint = "use the public address that your network has on the internet"
             yield Problem((*_ALLOWED, index), f"{cidr} is private and lets nobody in", hint)
 
@@ -147,9 +157,10 @@ def example_address(layout: Layout) -> Iterator[Problem]:
 def server_unreachable(layout: Layout) -> Iterator[Problem]:
     """People come in through Bastion's tunnel or, without Bastion, from a private range."""
     bastion = layout.site.bastion
-    if (layout.site.cyclecloud or layout.site.jumpbox) and not (bastion or layout.direct_sources):
+    has_way_in = bastion or layout.direct_sources or layout.site.network.existing
+    if (layout.site.cyclecloud or layout.site.jumpbox) and not has_way_in:
         hint = "delete `bastion: false`, or list your VPN's range in network.allowed_ips"
-        yield Problem(("bastion",), "without Bastion nobody can log in", hint, (_ALLOWED,))
+        yield Problem(("bastion",), "without Bastion nobody can log in", hint, (_ALLOWED, EXISTING))
     elif layout.site.cyclecloud and bastion and bastion.sku == "Basic":
         message = "Basic has no tunnel, so CycleCloud's web UI cannot be reached"
         yield Problem(("bastion", "sku"), message, "use Standard")

@@ -58,6 +58,16 @@ def reserved_tag(layout: Layout) -> Iterator[Problem]:
 
 
 @rule("warning")
+def ignored_tag(layout: Layout) -> Iterator[Problem]:
+    """An ignored tag is set when a resource is created, and never changed afterwards."""
+    own = {key.lower() for key in layout.tags}
+    for index, key in enumerate(layout.site.ignore_tags):
+        if key.lower() in own:
+            message = f"later changes to the tag {shown(key)} will not be applied"
+            yield Problem(("ignore_tags", index), message, "ignore only tags that a policy sets")
+
+
+@rule("warning")
 def tag_normalized(layout: Layout) -> Iterator[Problem]:
     """Terraform rewrites all text to Unicode's composed form (NFC)."""
     for key, value in layout.site.tags.items():

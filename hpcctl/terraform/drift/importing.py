@@ -1,18 +1,15 @@
 """Imports many resources in one plan that provably changes nothing."""
 
 from collections.abc import Mapping
-from typing import Any
 
 from hpcctl.errors import HpcctlError
 from hpcctl.site.findings import nearest
-from hpcctl.terraform.config import Json, read_only, references, resources
+from hpcctl.terraform.config import Json, freeze, read_only, resources, without
 from hpcctl.terraform.drift.locator import Locator
 from hpcctl.terraform.drift.ownership import other_owner
 from hpcctl.terraform.kinds import KINDS, type_of
 from hpcctl.terraform.state import State
 from hpcctl.terraform.workspace import Workspace
-
-_NOT_YET_KNOWN = "00000000-0000-0000-0000-000000000000"
 
 
 def id_to_import(
@@ -34,7 +31,7 @@ def id_to_import(
     if not found:
         raise HpcctlError(f"{given or address} is not in Azure", "`hpcctl apply` creates it")
     if not given and (other := other_owner(space, state, address, found, locator)):
-        raise HpcctlError(f"{found.id} belongs to the site {other}", "choose another name")
+        raise HpcctlError(f"{found.id} belongs to {other}", "choose another name, or give its id")
     if twin := state.address_of(type_of(address), found.id):
         hint = f"hpcctl terraform -- state mv {twin} {address}"
         raise HpcctlError(f"{found.id} is in the state already, as {twin}", hint)
@@ -67,28 +64,9 @@ def _import_config(config: Json, present: set[str], locator: Locator) -> Json:
     those are taken out, and references to them become plain values.
     """
     result = read_only(config)
-    absent = resources(result).keys() - present
-
-    def detach(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {name: item if name == "tags" else detach(item) for name, item in value.items()}
-        if isinstance(value, list):
-            return [detach(item) for item in value]
-        if isinstance(value, str) and references(value) & absent:
-            return locator.value(value) or _NOT_YET_KNOWN
-        return value
-
-    kept: Json = {}
-    for address, arguments in resources(result).items():
-        if address in present:
-            kind, _, key = address.partition(".")
-            arguments["lifecycle"] = {"ignore_changes": "all"}
-            arguments["depends_on"] = sorted(set(arguments.get("depends_on", [])) - absent)
-            kept.setdefault(kind, {})[key] = detach(arguments)
-    outputs = result.pop("output").items()
-    if known := {name: item for name, item in outputs if not references(item) & absent}:
-        result["output"] = known
-    return result | {"resource": kept}
+    for arguments in resources(result).values():
+        freeze(arguments)
+    return without(result, resources(result).keys() - present, locator.value)
 
 
 def _fill_in_unread(space: Workspace, imported: Mapping[str, str]) -> None:

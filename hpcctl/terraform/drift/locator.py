@@ -8,8 +8,11 @@ from concurrent.futures import Future
 from typing import Any, NamedTuple
 
 from hpcctl.azure.client import Azure
-from hpcctl.catalog.azure import ROLE_IDS
-from hpcctl.terraform.config import ADDRESS, Json, resources
+from hpcctl.azure.roles import assignments_at
+from hpcctl.catalog.api import IDENTITY_API
+from hpcctl.catalog.azure import ROLES
+from hpcctl.site.ids import IDENTITIES
+from hpcctl.terraform.config import ADDRESS, HUB_ALIAS, Json, references, resources
 from hpcctl.terraform.kinds import KINDS, ROLE_ASSIGNMENT, WAIT, Kind, type_of
 
 _REFERENCE = re.compile(rf"\$\{{{ADDRESS.pattern}\.(.+)\}}")
@@ -48,10 +51,15 @@ class Locator:
     def expected_id(self, address: str) -> str:
         """Spelled as the provider wants it, which Azure's answers often are not."""
         arguments, template = self._declared[address], KINDS[type_of(address)].id
-        fields = {"subscription": self._azure.subscription}
+        subscription = self._azure.subscription
+        if "provider" in arguments:
+            (hub,) = (p for p in self._config["provider"]["azurerm"] if p.get("alias") == HUB_ALIAS)
+            subscription = f"/subscriptions/{hub['subscription_id']}"
+        fields = {"subscription": subscription}
         for name in (part[1] for part in string.Formatter().parse(template)):
             if name == "group":
-                fields[name] = self._azure.group(self.value(arguments["resource_group_name"]) or "")
+                group = self.value(arguments["resource_group_name"])
+                fields[name] = f"{subscription}/resourceGroups/{group}"
             elif name and name not in fields:
                 fields[name] = self.value(arguments[name]) or ""
         return template.format(**fields)
@@ -61,12 +69,9 @@ class Locator:
         if not (reference := _REFERENCE.fullmatch(text)):
             return None if "${" in text else text
         address, attribute = reference.groups()
-        if address.startswith("data.azuread_service_principal."):
-            source = self._config["data"]["azuread_service_principal"][address.split(".")[2]]
-            principal: str | None = self._once(
-                address, lambda: self._azure.service_principal(source["client_id"])
-            )
-            return principal
+        if address.startswith("data."):
+            found_out: str | None = self._once(text, lambda: self._look_up(address, attribute))
+            return found_out
         if attribute == "id":
             return self.expected_id(address)
         if attribute.endswith("principal_id"):
@@ -79,15 +84,32 @@ class Locator:
     def waiting_for(self, address: str) -> list[str]:
         return [a for a, item in self._declared.items() if address in item.get("depends_on", [])]
 
+    def _look_up(self, address: str, attribute: str) -> str | None:
+        _, kind, key = address.split(".")
+        source = self._config["data"][kind][key]
+        match kind, attribute:
+            case "azuread_service_principal", "object_id":
+                return self._azure.service_principal(source["client_id"])
+            case "azurerm_resource_group", "id":
+                return self._azure.group(source["name"])
+            case "azurerm_resource_group", "name":
+                return str(source["name"])
+            case "azurerm_user_assigned_identity", "principal_id":
+                group = self._azure.group(source["resource_group_name"])
+                path = f"{group}/providers/{IDENTITIES}/{source['name']}"
+                identity = self._azure.get(path, IDENTITY_API)
+                return identity["properties"]["principalId"] if identity else None
+        return None
+
     def _find_assignment(self, address: str) -> Found | None:
-        arguments, api = self._declared[address], KINDS[ROLE_ASSIGNMENT].api
-        scope = self.find(ADDRESS.findall(arguments["scope"])[0])
-        principal = scope and self.value(arguments["principal_id"])
-        if not (scope and principal):
+        arguments = self._declared[address]
+        own_scopes = references(arguments["scope"]) & self._declared.keys()
+        scope = self.value(arguments["scope"]) if all(map(self.find, own_scopes)) else None
+        if not (scope and (principal := self.value(arguments["principal_id"]))):
             return None
         collection = self.expected_id(address)
-        wanted = (scope.id.lower(), ROLE_IDS[arguments["role_definition_name"]], principal.lower())
-        for item in self._once(collection, lambda: self._azure.items(collection, api, "atScope()")):
+        wanted = (scope.lower(), ROLES[arguments["role_definition_name"]].id, principal.lower())
+        for item in self._once(collection, lambda: assignments_at(self._azure, scope)):
             its = item["properties"]
             grant = (its["scope"], its["roleDefinitionId"].rsplit("/", 1)[-1], its["principalId"])
             if tuple(part.lower() for part in grant) == wanted:
@@ -95,7 +117,7 @@ class Locator:
         return None
 
     def _find_wait(self, address: str) -> Found | None:
-        awaited = self._declared[address]["depends_on"]
+        awaited = self._declared[address].get("depends_on", [])
         is_over = any(map(self.find, self.waiting_for(address))) and all(map(self.find, awaited))
         return Found(self.expected_id(address), {}) if is_over else None
 

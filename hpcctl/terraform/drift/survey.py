@@ -3,12 +3,13 @@
 from concurrent.futures import ThreadPoolExecutor
 
 from hpcctl.azure.client import WORKERS
+from hpcctl.terraform.awaiting import hold_back
 from hpcctl.terraform.config import read_only, resources
 from hpcctl.terraform.drift.items import Drift, Item
 from hpcctl.terraform.drift.locator import Found, Locator
 from hpcctl.terraform.drift.ownership import other_owner
 from hpcctl.terraform.drift.unmanaged import unmanaged
-from hpcctl.terraform.kinds import KINDS, WAIT, block_of, kind_of, type_of
+from hpcctl.terraform.kinds import KINDS, PEERING, WAIT, block_of, kind_of, type_of
 from hpcctl.terraform.state import State
 from hpcctl.terraform.workspace import Workspace
 
@@ -30,8 +31,9 @@ def survey(space: Workspace, state: State, locator: Locator) -> Drift:
     for address, found in sorted(candidates.items()):
         twin = state.address_of(type_of(address), found.id)
         if other := other_owner(space, state, address, found, locator):
-            if found.body.get("location") and not KINDS[type_of(address)].link:
-                hint = f"It belongs to the site {other}, and is not taken. Choose another name."
+            stands_alone = found.body.get("location") and not KINDS[type_of(address)].link
+            if stands_alone or type_of(address) == PEERING:
+                hint = f"It belongs to {other}, and is not taken. Choose another name."
                 drift.unmanaged.append(Item(found.id, address, hint=hint))
         elif twin in alive:
             drift.warnings.append(
@@ -48,7 +50,7 @@ def survey(space: Workspace, state: State, locator: Locator) -> Drift:
     others = {value.lower() for value in state.ids.values()}
     drift.unmanaged += unmanaged(space, {**candidates, **alive}, others)
     if alive:
-        with space.plan(read_only(space.config)) as plan:
+        with space.plan(read_only(hold_back(space, state).config)) as plan:
             edited = sorted(plan.edited_outside.items())
         drift.changed = [Item(state.ids[a], a, tuple(names)) for a, names in edited if a in alive]
     return drift
@@ -63,7 +65,7 @@ def _waits_to_repeat(
         for address, arguments in resources(space.config).items()
         if type_of(address) == WAIT
         and address in state.ids
-        and absent & set(arguments["depends_on"])
+        and absent & set(arguments.get("depends_on", []))
         and absent & set(locator.waiting_for(address))
     ]
 

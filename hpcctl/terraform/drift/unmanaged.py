@@ -14,9 +14,10 @@ _CYCLECLOUD_TAGS = {"cyclecloudcluster", "clustername"}
 
 
 def unmanaged(space: Workspace, known: dict[str, Found], in_state: set[str]) -> list[Item]:
-    if f"{GROUP}.main" not in known:
+    layout, is_shared = Layout(space.site), bool(space.site.existing_resource_group)
+    if not (is_shared or f"{GROUP}.main" in known):
         return []
-    group = known[f"{GROUP}.main"].id
+    group = space.azure.group(layout.resource_group) if is_shared else known[f"{GROUP}.main"].id
     ours = in_state | {found.id.lower() for found in known.values()}
     ours.discard(group.lower())
     for found in known.values():
@@ -30,6 +31,7 @@ def unmanaged(space: Workspace, known: dict[str, Found], in_state: set[str]) -> 
         Item(item["id"], hint=_disk_hint(space) if item["name"].lower() in disks else "")
         for item in sorted(listed, key=lambda item: item["id"].lower())
         if not _belongs(item, ours)
+        and (layout.has_tagged(item) or item["name"].lower() in disks or not is_shared)
     ]
 
 

@@ -1,0 +1,83 @@
+"""`hpcctl requirements`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import click
+
+from hpcctl.commands import session
+from hpcctl.commands.options import file_option, json_option, print_json, print_text
+from hpcctl.console import say
+from hpcctl.errors import HpcctlError
+
+_SECTIONS = {
+    "deployer_roles": "Roles for whoever deploys",
+    "role_assignments": "Role assignments for the site's identities",
+    "providers": "Resource providers to register",
+    "quota": "Quota",
+    "subnets": "Subnets",
+    "nsg_flows": "Network security group rules",
+    "firewall": "Firewall destinations",
+    "other": "Also",
+}
+
+
+@click.command()
+@file_option
+@json_option
+@click.option("--offline", is_flag=True, help="Do not look up the ids of deployed identities.")
+def requirements(file: Path, as_json: bool, offline: bool) -> None:
+    """Print what to ask other teams for: roles, quota, subnets, firewall.
+
+    It needs no login. With one, it fills in the subscription and the ids of identities that exist.
+
+    \b
+    Example:
+      hpcctl requirements > request.md
+    """
+    from hpcctl.site import requirements as needs
+    from hpcctl.site.scopes import UNKNOWN_SUBSCRIPTION, known_subscription
+
+    layout = session.layout(file)
+    subscription, principals = known_subscription(layout) or UNKNOWN_SUBSCRIPTION, {}
+    if not offline:
+        from hpcctl.azure.roles import principal_ids
+
+        try:
+            azure = session.azure(layout)
+            subscription, principals = azure.subscription_id, principal_ids(azure, layout)
+        except HpcctlError as error:
+            say(f"The ids of identities were not looked up: {error.message}")
+    found = needs.requirements(layout, subscription, principals)
+    if as_json:
+        print_json(found)
+    else:
+        print_text("\n".join(_markdown(found)))
+
+
+def _markdown(found: dict[str, Any]) -> Iterator[str]:
+    yield f"# What the site {found['site']} needs in {found['location']}"
+    for key, title in _SECTIONS.items():
+        if not (rows := found[key]):
+            continue
+        yield f"\n## {title}\n"
+        if isinstance(rows[0], str):
+            yield from (f"- {row}".replace("<", "\\<") for row in rows)
+            continue
+        yield _line([name.replace("_", " ").capitalize() for name in rows[0]])
+        yield _line(["---"] * len(rows[0]))
+        yield from (_line([_cell(name, value) for name, value in row.items()]) for row in rows)
+
+
+def _line(cells: list[str]) -> str:
+    return f"| {' | '.join(cells)} |"
+
+
+def _cell(name: str, value: Any) -> str:
+    if value is None:
+        return "not known yet" if name == "principal_id" else ""
+    if isinstance(value, tuple):
+        return ", ".join(_cell(name, item) for item in value)
+    # As code, so that Markdown leaves the `*`, `_` and `<` in names alone.
+    return f"`{value}`" if set(str(value)) & set("*_</") and " " not in str(value) else str(value)

@@ -1,0 +1,71 @@
+"""The ids of resources that a site uses and does not own."""
+
+import re
+from typing import Annotated, Any, NamedTuple
+
+from pydantic import AfterValidator, PlainValidator, WithJsonSchema
+
+from hpcctl.site.findings import shown
+from hpcctl.site.values import Text, refusal, split_items
+
+NETWORKS = "Microsoft.Network/virtualNetworks"
+ZONES = "Microsoft.Network/privateDnsZones"
+ACCOUNTS = "Microsoft.Storage/storageAccounts"
+IDENTITIES = "Microsoft.ManagedIdentity/userAssignedIdentities"
+
+_GROUP = r"/?subscriptions/([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})/resourceGroups/([\w().-]+)"
+_DNS_MODES = ("create", "policy")
+
+
+class Parts(NamedTuple):
+    subscription: str
+    group: str
+    name: str
+
+
+def parts(resource_id: str) -> Parts:
+    words = resource_id.split("/")
+    return Parts(words[2], words[4], words[-1])
+
+
+def example(kind: str, name: str) -> str:
+    subscription = "00000000-0000-0000-0000-000000000000"
+    return f"/subscriptions/{subscription}/resourceGroups/rg-shared/providers/{kind}/{name}"
+
+
+def _canonical(kind: str, text: str) -> str:
+    """The provider refuses an id whose fixed words are in another letter case."""
+    found = re.fullmatch(rf"{_GROUP}/providers/{re.escape(kind)}/([\w.-]+)/?", text, re.I)
+    if not found:
+        raise refusal(
+            f"{shown(text)} is not the id of a resource of type {kind}",
+            f"copy the output of `az resource list --resource-type {kind} --query [].id`",
+        )
+    subscription, group, name = found.groups()
+    return f"/subscriptions/{subscription.lower()}/resourceGroups/{group}/providers/{kind}/{name}"
+
+
+def _id_of(kind: str) -> AfterValidator:
+    return AfterValidator(lambda text: _canonical(kind, text))
+
+
+def _private_dns(value: Any) -> str | tuple[str, ...]:
+    if isinstance(value, str) and value.strip().lower() in _DNS_MODES:
+        return value.strip().lower()
+    if isinstance(value, str) and "/" not in value:
+        raise refusal(
+            f"{shown(value)} is no way to get private DNS", "use create, policy or zone ids"
+        )
+    items = split_items(value) if isinstance(value, str) else value
+    items = items.values() if isinstance(items, dict) else items
+    return tuple(_canonical(ZONES, str(item).strip()) for item in items)
+
+
+NetworkId = Annotated[Text, _id_of(NETWORKS)]
+AccountId = Annotated[Text, _id_of(ACCOUNTS)]
+IdentityId = Annotated[Text, _id_of(IDENTITIES)]
+PrivateDns = Annotated[
+    str | tuple[str, ...],
+    PlainValidator(_private_dns),
+    WithJsonSchema({"type": ["string", "array"], "items": {"type": "string"}}),
+]

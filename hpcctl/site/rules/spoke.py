@@ -1,0 +1,75 @@
+"""Peering, the way out, and a ban on public addresses."""
+
+from collections.abc import Iterator
+
+from hpcctl.site.layout import Layout
+from hpcctl.site.rules.network import EXISTING, PUBLIC_IPS
+from hpcctl.site.rules.registry import Problem, rule
+
+_OUTBOUND = ("network", "outbound")
+_FIREWALL = ("network", "firewall_ip")
+_HUB = ("network", "hub")
+
+
+@rule(waivable=False)
+def nat_needs_public_ip(layout: Layout) -> Iterator[Problem]:
+    """A NAT gateway sends traffic from a public address of its own."""
+    if layout.outbound == "nat" and not layout.site.network.public_ips:
+        yield Problem(
+            _OUTBOUND,
+            "a NAT gateway needs a public address, and public_ips is false",
+            "set `outbound: firewall` with firewall_ip, or `none` if a gateway brings the route",
+            (EXISTING,),
+        )
+
+
+@rule(waivable=False)
+def private_bastion_sku(layout: Layout) -> Iterator[Problem]:
+    """Only Premium Bastion works without a public address."""
+    bastion = layout.site.bastion
+    if bastion and bastion.sku != "Premium" and not layout.site.network.public_ips:
+        message = f"{bastion.sku} Bastion needs a public address, and public_ips is false"
+        yield Problem(
+            ("bastion", "sku"), message, "use Premium, or `bastion: false`", (PUBLIC_IPS,)
+        )
+
+
+@rule(waivable=False)
+def firewall_ip(layout: Layout) -> Iterator[Problem]:
+    """`outbound: firewall` and `firewall_ip` go together."""
+    network = layout.site.network
+    if network.existing:
+        return
+    if network.outbound == "firewall" and not network.firewall_ip:
+        hint = "add the firewall's private address, as in `firewall_ip: 10.0.0.4`"
+        yield Problem(_FIREWALL, "the route has no next hop", hint)
+    elif network.firewall_ip and network.outbound != "firewall":
+        hint = "add `outbound: firewall`, or delete this key"
+        yield Problem(_FIREWALL, "traffic would bypass this firewall", hint, (_OUTBOUND,))
+
+
+@rule()
+def hub_missing(layout: Layout) -> Iterator[Problem]:
+    """Gateway transit and the hub's half of a peering need a hub."""
+    network = layout.site.network
+    asked = {"gateway_transit": network.gateway_transit, "peer_from_hub": not network.peer_from_hub}
+    for key in filter(asked.get, asked) if not (network.hub or network.existing) else ():
+        yield Problem(("network", key), "there is no hub", "add network.hub", (_HUB,))
+
+
+@rule("warning")
+def firewall_unreachable(layout: Layout) -> Iterator[Problem]:
+    """Without a peering, a route to a firewall in another network drops all traffic."""
+    network = layout.site.network
+    if layout.outbound == "firewall" and network.firewall_ip and not network.hub:
+        message = f"nothing connects the network to {network.firewall_ip}"
+        hint = "add network.hub, or waive this if another team connects it"
+        yield Problem(_FIREWALL, message, hint, (_HUB,))
+
+
+@rule("warning")
+def lustre_dns(layout: Layout) -> Iterator[Problem]:
+    """Microsoft supports Managed Lustre with Azure's own DNS."""
+    if layout.site.lustre and layout.site.network.dns_servers:
+        hint = "have these servers forward to 168.63.129.16, then waive this"
+        yield Problem(("network", "dns_servers"), "Lustre must resolve Azure's names", hint)

@@ -1,0 +1,61 @@
+"""The ids of what a site has or borrows, by the short names that roles are granted on."""
+
+from hpcctl.site import ids
+from hpcctl.site.findings import KeyPath
+from hpcctl.site.layout import Layout
+
+UNKNOWN_SUBSCRIPTION = "<subscription>"
+
+
+def borrowed(layout: Layout) -> dict[str, tuple[KeyPath, str]]:
+    """What the site names by id and must never change: the key that names each, and the id."""
+    site = layout.site
+    found: dict[str, tuple[KeyPath, str]] = {}
+
+    def add(scope: str, resource_id: str | None, *path: str) -> None:
+        if resource_id:
+            found[scope] = (path, resource_id)
+
+    add("hub", site.network.hub, "network", "hub")
+    if network := site.network.existing:
+        add("network", network, "network", "existing")
+        for role, name in layout.subnet_names.items():
+            add(f"{role}_subnet", f"{network}/subnets/{name}", "network", "subnets", role)
+    for service, zone in layout.existing_zones.items():
+        add(f"{service}_zone", zone, "network", "private_dns")
+    for key, account in layout.accounts.items():
+        add(key, account.settings.existing, "storage", key, "existing")
+    for holder, identity in site.identities:
+        add(f"{holder}_identity", identity, "identities", holder)
+    return found
+
+
+def in_own_subscription(layout: Layout) -> dict[KeyPath, str]:
+    """The subscriptions of the borrowed things that cannot be used from another one."""
+    site = layout.site
+    given: dict[KeyPath, str | None] = {("network", "existing"): site.network.existing}
+    given |= {("identities", holder): identity for holder, identity in site.identities}
+    given |= {("storage", k, "existing"): a.settings.existing for k, a in layout.accounts.items()}
+    return {path: ids.parts(item).subscription for path, item in given.items() if item}
+
+
+def known_subscription(layout: Layout) -> str | None:
+    """As far as the file tells."""
+    return layout.site.subscription or next(iter(in_own_subscription(layout).values()), None)
+
+
+def scope_ids(layout: Layout, subscription: str) -> dict[str, str]:
+    """`subscription` is its GUID."""
+    top = f"/subscriptions/{subscription}"
+    group = f"{top}/resourceGroups/{layout.resource_group}"
+    found = {"subscription": top, "group": group}
+    found["network"] = f"{group}/providers/{ids.NETWORKS}/{layout.vnet}"
+    found["nodes_identity"] = f"{group}/providers/{ids.IDENTITIES}/{layout.default_name('nodes')}"
+    for key, account in layout.accounts.items():
+        found[key] = f"{group}/providers/{ids.ACCOUNTS}/{account.name}"
+    if state := layout.site.state:
+        found["state"] = (
+            f"{top}/resourceGroups/{state.resource_group}/providers/{ids.ACCOUNTS}/"
+            f"{state.storage_account}/blobServices/default/containers/{state.container}"
+        )
+    return found | {scope: resource_id for scope, (_, resource_id) in borrowed(layout).items()}

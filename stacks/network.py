@@ -1,0 +1,84 @@
+"""The site's network: a new one, a spoke, or someone else's."""
+
+from typing import NamedTuple
+
+from constructs_lib import Group, Nat, Nsg, Snet, Vnet
+from constructs_lib.bindings import Construct, ITerraformDependable
+from constructs_lib.endpoint import Zone
+from constructs_lib.existing import ExistingSnet, ExistingVnet, ExistingZone
+from constructs_lib.spoke import FirewallRoute, Peering
+from hpcctl.site.flows import flows
+from hpcctl.site.layout import Layout
+from stacks.settings import environment
+
+
+class Network(NamedTuple):
+    vnet: Vnet
+    nat: Nat | None
+    subnets: dict[str, Snet]
+
+
+def add_network(stack: Construct, layout: Layout, group: Group) -> Network:
+    block = layout.site.network
+    if not block.existing:
+        return _new_network(stack, layout, group)
+    vnet = ExistingVnet(stack, "main", resource_id=block.existing, group=group)
+    subnets: dict[str, Snet] = {
+        role: ExistingSnet(stack, role, vnet=vnet, name=layout.subnet_names[role], cidr=cidr)
+        for role, cidr in layout.ranges.items()
+    }
+    return Network(vnet, None, subnets)
+
+
+def _new_network(stack: Construct, layout: Layout, group: Group) -> Network:
+    block = layout.site.network
+    assert block.address_space
+    vnet = Vnet(
+        stack,
+        "main",
+        group=group,
+        name=layout.vnet,
+        address_space=block.address_space,
+        dns_servers=block.dns_servers,
+    )
+    nat, route = None, None
+    if layout.outbound == "nat":
+        nat = Nat(stack, "nat", group=group, name=layout.default_name("nat"))
+    elif block.firewall_ip:
+        name = layout.default_name("routes")
+        route = FirewallRoute(stack, "firewall", group=group, name=name, next_hop=block.firewall_ip)
+    connected: list[ITerraformDependable] = []
+    if block.hub:
+        connected = Peering(
+            stack,
+            "hub",
+            vnet=vnet,
+            hub_id=block.hub,
+            name_in_hub=layout.owner if block.peer_from_hub else None,
+            gateway_transit=block.gateway_transit,
+            environment=environment(layout),
+        ).ready
+    subnets = {}
+    for role, admitted in flows(layout).items():
+        name = layout.default_name(f"{role}-nsg")
+        subnets[role] = Snet(
+            stack,
+            role,
+            vnet=vnet,
+            name=layout.subnet_names[role],
+            cidr=layout.ranges[role],
+            nsg=Nsg(stack, role, group=group, name=name, flows=admitted),
+            nat=nat if role in ("cyclecloud", "hpc", "jumpbox") else None,
+            # Azure refuses a route table on Bastion's subnet.
+            route=route if role != "bastion" else None,
+            private=layout.outbound == "none" and role != "bastion",
+            after=connected,
+        )
+    return Network(vnet, nat, subnets)
+
+
+def add_zones(stack: Construct, layout: Layout, vnet: Vnet) -> dict[str, Zone]:
+    """By service. There are none where a policy registers the endpoints."""
+    if layout.site.network.private_dns == "create":
+        return {key: Zone(stack, key, vnet=vnet, name=n) for key, n in layout.zone_names.items()}
+    return {k: ExistingZone(stack, k, resource_id=z) for k, z in layout.existing_zones.items()}

@@ -1,0 +1,55 @@
+"""Identities, and the roles that they are granted."""
+
+from typing import TYPE_CHECKING
+
+from constructs_lib import Assignment, Group, HpcCachePrincipal, Identity, Vm
+from constructs_lib.bindings import Construct
+from constructs_lib.existing import ExistingIdentity
+from constructs_lib.rbac import Scope
+from hpcctl.site.grants import grants
+from hpcctl.site.layout import Layout
+
+if TYPE_CHECKING:
+    from stacks.site import SiteStack
+
+
+def add_identity(stack: Construct, layout: Layout, group: Group, holder: str) -> Identity:
+    if existing := getattr(layout.site.identities, holder):
+        return ExistingIdentity(stack, holder, resource_id=existing)
+    return Identity(stack, holder, group=group, name=layout.default_name(holder))
+
+
+def assign_roles(
+    stack: "SiteStack", layout: Layout, identities: dict[str, Identity]
+) -> dict[str, list[Assignment]]:
+    """By holder."""
+    rbac = layout.site.rbac
+    if not rbac.manage:
+        return {}
+    holders: dict[str, Vm | Identity] = {"cyclecloud": stack.cyclecloud} if stack.cyclecloud else {}
+    principals = {holder: item.principal_id for holder, item in (holders | identities).items()}
+    if layout.has_blob_link:
+        principals["lustre"] = (
+            rbac.hpc_cache_object_id or HpcCachePrincipal(stack, "hpc_cache").principal_id
+        )
+    scopes: dict[str, Scope] = {
+        "group": stack.group,
+        "network": stack.vnet,
+        "hpc_subnet": stack.subnets["hpc"],
+        **{f"{holder}_identity": identity for holder, identity in identities.items()},
+        **stack.storage,
+    }
+    by_holder: dict[str, list[Assignment]] = {}
+    for grant in grants(layout):
+        on = scopes[grant.scope]
+        assignment = Assignment(
+            stack,
+            grant.key,
+            on=on,
+            principal_id=principals[grant.holder],
+            role=grant.role,
+            # On what is shared, only this tells the site's assignments from those of others.
+            description=None if on.address.startswith("azurerm_") else layout.signature,
+        )
+        by_holder.setdefault(grant.holder, []).append(assignment)
+    return by_holder
