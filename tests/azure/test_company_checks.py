@@ -143,6 +143,9 @@ def missing_roles(changes):
 def test_granting_what_requirements_lists_leaves_nothing_awaited(site):
     site.write(BORROW_ALL, "landing-zone")
     assert len(missing_roles(BORROW_ALL)) == 8
+    locker = company.ACCOUNT.replace("companydata", "regulatedlockerh4j6d9")
+    tags = {"hpcctl-site": "regulated-h4j6d9"}
+    company.create(site.cloud.arm, locker, {"sku": {"name": "Standard_LRS"}, "tags": tags})
     grant_as_requested(site.cloud, json.loads(invoke("requirements", "--json").stdout))
     assert missing_roles(BORROW_ALL) == set()
     assert doctor(site) == []

@@ -1,9 +1,10 @@
 """An existing network's subnets, and the hub of a spoke."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from ipaddress import IPv4Network
 
-from hpcctl.azure.client import Json
+from hpcctl.azure.client import AzureError, Json
 from hpcctl.azure.preflight.borrowed import missing, unsuitable
 from hpcctl.azure.preflight.lustre import addresses_for, to_create
 from hpcctl.azure.preflight.registry import Subject, check, same_region
@@ -56,7 +57,8 @@ def _free_addresses(subject: Subject, subnets: dict[str, Json]) -> Iterator[Find
     layout = subject.layout
     most, least = addresses_needed(layout), addresses_needed(layout, at_full_scale=False)
     if "lustre" in subnets:
-        most["lustre"] = least["lustre"] = addresses_for(subject, to_create(subject))
+        with suppress(AzureError):  # Lustre's own check reports that.
+            most["lustre"] = least["lustre"] = addresses_for(subject, to_create(subject))
     own = tuple(f"{item['id'].lower()}/" for item in subject.contents())
     for role, subnet in subnets.items():
         sharing = [other for other in subnets if other == role or layout.share_subnet(role, other)]
