@@ -33,6 +33,7 @@ docs: .venv/.dev
 bench: .venv/.dev .tools/.terraform
 	$(BIN)/python -m benchmarks.synth
 	$(BIN)/python -m benchmarks.import_drift
+	$(BIN)/python -m benchmarks.batch_submit
 
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

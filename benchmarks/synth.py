@@ -1,14 +1,13 @@
 """Times `hpcctl synth` and `validate` against the stock bindings. Exits 1 if a target is missed."""
 
 import compileall
-import os
 import shutil
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
+
+from benchmarks.measure import measure
 
 ROOT = Path(__file__).parents[1]
 ROUNDS = 7
@@ -16,18 +15,9 @@ TIMES_FASTER = {"hpcctl synth": 6, "hpcctl validate": 25}
 MOST_MIB = 250
 
 
-def measure(command: list[str], folder: Path) -> tuple[float, float]:
-    """Seconds, and the peak resident MiB of the largest process, as `time -v` reports it."""
+def from_scratch(command: list[str], folder: Path) -> tuple[float, float]:
     shutil.rmtree(folder / "cdktf.out", ignore_errors=True)
-    start = time.perf_counter()
-    child = subprocess.Popen(
-        command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    )
-    _, status, usage = os.wait4(child.pid, 0)
-    seconds = time.perf_counter() - start
-    if status:
-        sys.exit(f"{' '.join(command)} failed")
-    return seconds, usage.ru_maxrss / 1024
+    return measure(command, folder)
 
 
 def main() -> int:
@@ -44,7 +34,7 @@ def main() -> int:
         shutil.copy(ROOT / "examples" / "lab.yaml", Path(name) / "hpc.yaml")
         # They take turns, so that a noisy machine slows all alike. The first round only warms up.
         rounds = [
-            {label: measure(command, Path(name)) for label, command in commands.items()}
+            {label: from_scratch(command, Path(name)) for label, command in commands.items()}
             for _ in range(ROUNDS + 1)
         ][1:]
     seconds = {label: statistics.median(r[label][0] for r in rounds) for label in commands}

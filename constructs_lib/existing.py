@@ -56,7 +56,7 @@ class ExistingStorage(Storage):
         self.container_ids = {
             name: f"{resource_id}/blobServices/default/containers/{name}" for name in containers
         }
-        self.ready = []
+        self.ready, self._containers = [], {}
 
 
 class ExistingIdentity(Identity):

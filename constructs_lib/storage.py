@@ -65,7 +65,7 @@ class Storage(Part):
         self.id: str = self.resource.id
         self.name: str = self.resource.name
         self.blob_endpoint: str = self.resource.primary_blob_endpoint
-        self.container_ids: dict[str, str] = {
+        self._containers = {
             container: self._declare(
                 azurerm.storage_container.StorageContainer,
                 f"{key}_{container}",
@@ -73,9 +73,10 @@ class Storage(Part):
                 storage_account_id=self.id,
                 container_access_type="private",
                 lifecycle=KEEP,
-            ).id
+            )
             for container in containers
         }
+        self.container_ids: dict[str, str] = {k: item.id for k, item in self._containers.items()}
         self.ready: list[ITerraformDependable] = Endpoint(
             self,
             key,
@@ -86,3 +87,7 @@ class Storage(Part):
             target_id=self.id,
             service="blob",
         ).ready
+
+    def containers_named(self, names: Sequence[str]) -> list[ITerraformDependable]:
+        """To depend on."""
+        return [item for name, item in self._containers.items() if name in names]

@@ -1,6 +1,7 @@
 """What people need after an apply. Programs read these names, so they are permanent."""
 
 import shlex
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from constructs_lib.bindings import TerraformOutput
@@ -11,12 +12,14 @@ if TYPE_CHECKING:
     from stacks.site import SiteStack
 
 
-def add_outputs(stack: "SiteStack", layout: Layout) -> None:
-    def output(name: str, description: str, value: Any) -> None:
-        if value:
-            element = TerraformOutput(stack, f"output-{name}", value=value, description=description)
-            element.override_logical_id(name)
+def add_output(stack: "SiteStack", name: str, description: str, value: Any) -> None:
+    if value:
+        element = TerraformOutput(stack, f"output-{name}", value=value, description=description)
+        element.override_logical_id(name)
 
+
+def add_outputs(stack: "SiteStack", layout: Layout) -> None:
+    output = partial(add_output, stack)
     output("resource_group", "The site's resource group.", stack.group.name)
     output("vnet_id", "The virtual network.", stack.vnet.id)
     if stack.nat:

@@ -21,6 +21,7 @@ from constructs_lib.jumpbox import Jumpbox
 from hpcctl.site.layout import AccountLayout, Layout
 from hpcctl.site.model import Site
 from hpcctl.terraform.paths import local_state_from_stack
+from stacks.batch import add_batch
 from stacks.clusters import add_run_commands
 from stacks.escaping import escaped
 from stacks.network import add_network, add_zones
@@ -61,9 +62,12 @@ class SiteStack(TerraformStack):
         self.node_identity = identities.get("nodes")
         self.jumpbox = self._jumpbox()
         roles = assign_roles(self, layout, identities)
-        self.lustre = self._lustre(roles.pop("lustre", []))
-        add_run_commands(self, Layout(site), [role for held in roles.values() for role in held])
+        self.lustre = self._lustre(roles.get("lustre", []))
+        add_run_commands(self, Layout(site), roles.get("cyclecloud", []) + roles.get("nodes", []))
         add_outputs(self, layout)
+        if site.batch:
+            dns = self._zones.get("batch")
+            add_batch(self, Layout(site), identities["batch"], roles.get("batch", []), dns)
 
     def _refuse_unmigrated_state(self, local_state: str) -> None:
         """Plain Terraform would otherwise start again from the empty remote state."""
@@ -160,12 +164,10 @@ class SiteStack(TerraformStack):
 
     def _identities(self) -> dict[str, Identity]:
         """The user-assigned ones, by holder."""
-        site = self._layout.site
-        wanted = {
-            "cyclecloud": site.cyclecloud and site.identities.cyclecloud,
-            "nodes": site.cyclecloud,
-        }
-        return {k: add_identity(self, self._layout, self.group, k) for k in wanted if wanted[k]}
+        layout = self._layout
+        wanted = dict(layout.identity_users)
+        wanted["cyclecloud"] &= bool(layout.site.identities.cyclecloud)
+        return {key: add_identity(self, layout, self.group, key) for key in wanted if wanted[key]}
 
     def _lustre(self, assignments: list[Assignment]) -> dict[str, Lustre]:
         file_systems, roles = {}, None

@@ -125,8 +125,12 @@ class Azure:
         found = self._send("GET", f"{graph}/v1.0/servicePrincipals?{query}", graph)[0]["value"]
         return str(found[0]["id"]) if found else None
 
+    def get_token(self, *scopes: str, **_: Any) -> AccessToken:
+        """Makes this the credential of an SDK client."""
+        return self._token(scopes[0].removesuffix("/.default"))
+
     def caller_object_id(self) -> str:
-        claims = self._token(self._endpoints.audience).split(".")[1]
+        claims = self._token(self._endpoints.audience).token.split(".")[1]
         return str(json.loads(base64.urlsafe_b64decode(claims + "=="))["oid"])
 
     def _url(self, path: str, api: str, where: str = "") -> str:
@@ -155,7 +159,7 @@ class Azure:
             ) from None
         return _Endpoints(*(address.rstrip("/") for address in addresses))
 
-    def _token(self, audience: str) -> str:
+    def _token(self, audience: str) -> AccessToken:
         with self._token_lock:
             token = self._tokens.get(audience)
             if not token or token.expires_on < time.time() + _TOKEN_MARGIN_SECONDS:
@@ -168,12 +172,12 @@ class Azure:
                         f"the {method} login to Azure failed: {str(error).splitlines()[0]}",
                         "run `az login`" if method == "cli" else "check the ARM_* variables",
                     ) from None
-            return token.token
+            return token
 
     def _send(
         self, method: str, url: str, audience: str = "", body: Json | None = None
     ) -> tuple[Json, int, Any]:
-        headers = {"Authorization": f"Bearer {self._token(audience)}"} if audience else {}
+        headers = {"Authorization": f"Bearer {self._token(audience).token}"} if audience else {}
         call = f"{method} {urlsplit(url).path}"
         try:
             answer = self._http.send_request(HttpRequest(method, url, headers=headers, json=body))

@@ -26,8 +26,17 @@ class Cloud(NamedTuple):
     login: str
     graph: str
     storage_suffix: str
+    batch_suffix: str
+    batch_audience: str
     cyclecloud_name: str
     region_prefixes: list[str]
+
+
+class BatchImage(NamedTuple):
+    agent: str
+    is_hpc: bool = False
+    ends: str = ""
+    retired: bool = False
 
 
 class MarketplaceImage(NamedTuple):
@@ -51,6 +60,8 @@ HPC_CACHE_APPLICATION_ID: str = _TABLES["hpc_cache_application_id"]
 LUSTRE_SKUS = {name: LustreSku(**row) for name, row in _TABLES["lustre_skus"].items()}
 ROLES = {name: Role(**row) for name, row in _TABLES["roles"].items()}
 CYCLECLOUD_IMAGE = MarketplaceImage(**_TABLES["cyclecloud_image"])
+HPC_IMAGE = "microsoft-dsvm:ubuntu-hpc:2404"
+BATCH_IMAGES = {name: BatchImage(**row) for name, row in _TABLES["batch_images"].items()}
 CLOUDS = {name: Cloud(name, **row) for name, row in _TABLES["clouds"].items()}
 
 

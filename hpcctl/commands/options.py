@@ -1,9 +1,10 @@
 """Options and manners that the commands share."""
 
+import importlib.util
 import json
 import os
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -65,6 +66,22 @@ def confirm(question: str, yes: bool) -> None:
 
 def print_text(text: str) -> None:
     click.echo(printable(text))
+
+
+def print_table(rows: Sequence[Sequence[object]]) -> None:
+    """The first row is the heading."""
+    cells = [[printable(str(cell)) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        click.echo("  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+def require_extra(extra: str, *modules: str) -> None:
+    if not all(map(importlib.util.find_spec, modules)):
+        raise HpcctlError(
+            f"this command needs hpcctl's `{extra}` extra",
+            f'install hpcctl again with it: in its checkout, `pip install ".[{extra}]"`',
+        )
 
 
 def print_json(value: Any) -> None:

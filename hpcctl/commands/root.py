@@ -10,6 +10,9 @@ from typing import Any
 import click
 
 from hpcctl.commands import (
+    advise,
+    batch,
+    batch_submit,
     build,
     cluster,
     connect,
@@ -24,8 +27,10 @@ from hpcctl.commands import (
 from hpcctl.console import say
 from hpcctl.errors import HpcctlError
 
+batch.batch.add_command(batch_submit.submit)
+
 _FAMILIES: dict[str, list[click.Command]] = {
-    "Write a site file": [write.init, write.validate, write.schema],
+    "Write a site file": [advise.advise, write.init, write.validate, write.schema],
     "Understand it": [doctor.doctor, requirements.requirements],
     "Build it": [
         build.synth,
@@ -36,7 +41,14 @@ _FAMILIES: dict[str, list[click.Command]] = {
         build.destroy,
         build.terraform,
     ],
-    "Use it": [connect.ssh, connect.tunnel, connect.password, cluster.cluster, lustre.lustre],
+    "Use it": [
+        connect.ssh,
+        connect.tunnel,
+        connect.password,
+        cluster.cluster,
+        lustre.lustre,
+        batch.batch,
+    ],
     "Repair it": [drift.import_drift, state.state],
 }
 

@@ -1,5 +1,6 @@
 """`init`, `validate` and `schema`."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,23 +13,34 @@ if TYPE_CHECKING:
     from hpcctl.site.loader import SiteFile
 
 
+_STARTER_OPTIONS = (
+    click.option("--name", default="hpc", show_default=True, help="The site's name."),
+    click.option("--location", default="eastus", show_default=True, help="The Azure region."),
+    click.option(
+        "--allow-ip",
+        multiple=True,
+        metavar="ADDRESS",
+        help="A public address or range that may reach Bastion. May be repeated.",
+    ),
+    click.option(
+        "--ssh-key",
+        type=click.Path(path_type=Path),
+        metavar="FILE",
+        help="Your public key. Default: the one in ~/.ssh.",
+    ),
+    click.option("--accept-terms", is_flag=True, help="Accept CycleCloud's marketplace terms."),
+)
+
+
+def starter_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in reversed(_STARTER_OPTIONS):
+        command = option(command)
+    return command
+
+
 @click.command()
 @file_option
-@click.option("--name", default="hpc", show_default=True, help="The site's name.")
-@click.option("--location", default="eastus", show_default=True, help="The Azure region.")
-@click.option(
-    "--allow-ip",
-    multiple=True,
-    metavar="ADDRESS",
-    help="A public address or range that may reach Bastion. May be repeated.",
-)
-@click.option(
-    "--ssh-key",
-    type=click.Path(path_type=Path),
-    metavar="FILE",
-    help="Your public key. Default: the one in ~/.ssh.",
-)
-@click.option("--accept-terms", is_flag=True, help="Accept CycleCloud's marketplace terms.")
+@starter_options
 @click.option(
     "--ci",
     type=click.Choice(["github"]),

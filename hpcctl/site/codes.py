@@ -41,6 +41,8 @@ LIVE = {
     "size-unavailable": "The VM size is not offered to the subscription in the region or zone.",
     "quota": "A family's, the region's or the Spot vCPU quota is too low.",
     "quota-ceiling": "A quota is too low only if autoscaling reaches its ceiling. A warning.",
+    "batch-quota": "The Batch account's own quota is too low, or not known until it exists.",
+    "batch-name-taken": "Someone else has a Batch account of this name in the region.",
     "lustre-sku": "The SKU is not offered in the region, or by default not at this size.",
     "lustre-zone": "The SKU is not offered in the zone.",
     "lustre-quota": "The subscription may not have this many file systems in the region.",

@@ -26,6 +26,11 @@ class Egress(NamedTuple):
     protocol: str = "Tcp"
 
 
+def _registry(image: str) -> str:
+    host, slash, _ = image.partition("/")
+    return host if slash and "." in host else "Docker Hub"
+
+
 def egress(layout: Layout) -> list[Egress]:
     site, cloud, found = layout.site, layout.cloud, []
     if site.cyclecloud:
@@ -48,6 +53,10 @@ def egress(layout: Layout) -> list[Egress]:
                 "The scheduler is installed at boot; add the package mirrors of the node image",
             ),
         ]
+    images = [image for pool in layout.batch_pools.values() for image in pool.container_images]
+    if images:
+        hosts = tuple(sorted(set(map(_registry, images))))
+        found.append(Egress("hpc", hosts, _HTTPS, "Batch nodes pull container images"))
     if site.lustre:
         found += [
             Egress("lustre", tuple(_LUSTRE_TAGS.split()), _HTTPS, "Managed Lustre's own services"),

@@ -37,6 +37,8 @@ def grants(layout: Layout) -> list[Grant]:
             ]
         if site.identities.nodes:
             found.append(Grant("cyclecloud", "nodes_identity", "Managed Identity Operator"))
+    if site.batch:
+        found.append(Grant("batch", "data", "Storage Blob Data Contributor"))
     if layout.has_blob_link:
         found += [
             Grant("lustre", "data", "Storage Account Contributor"),
@@ -83,6 +85,11 @@ def deployer_needs(layout: Layout) -> list[Need]:
         ]
     if site.state:
         needs.append(Need("state", "Storage Blob Data Contributor", "Read and write the state"))
+    if site.batch:
+        needs += [
+            Need("batch", "Azure Batch Job Submitter", "Submit jobs"),
+            Need("data", "Storage Blob Data Contributor", "Upload inputs and read logs of jobs"),
+        ]
     return needs
 
 
@@ -96,7 +103,7 @@ def _to_use(layout: Layout, scope: str) -> list[Need]:
             return [Need(scope, network_role, "Link DNS zones", f"{ids.NETWORKS}/join/action")]
         case ["network"]:
             return [Need(scope, "Reader", "Read the network", f"{ids.NETWORKS}/read")]
-        case [role, "subnet"] if role != "hpc":
+        case [role, "subnet"] if role != "hpc" or layout.batch_pools:
             action = f"{ids.NETWORKS}/subnets/join/action"
             return [Need(scope, network_role, "Join the subnet", action)]
         case [_, "zone"]:

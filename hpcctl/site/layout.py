@@ -5,14 +5,14 @@ Rules and the stack both read this, so they cannot disagree about what is built.
 
 import ipaddress
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from ipaddress import IPv4Network
 from typing import Any
 
 from hpcctl.catalog.azure import CYCLECLOUD_IMAGE, Cloud, MarketplaceImage, cloud_of
-from hpcctl.site import ids
+from hpcctl.site import batch_model, ids
 from hpcctl.site.cluster_model import Cluster
 from hpcctl.site.model import Account, Site
 from hpcctl.site.ranges import PRIVATE_RANGES, ROLES, is_private, plan_ranges
@@ -90,7 +90,10 @@ class Layout:
     def zone_names(self) -> dict[str, str]:
         """The private DNS zones that the endpoints need, by service."""
         has_endpoint = any(account.settings.private_endpoint for account in self.accounts.values())
-        return {"blob": f"privatelink.blob.{self.cloud.storage_suffix}"} if has_endpoint else {}
+        zones = {"blob": f"privatelink.blob.{self.cloud.storage_suffix}"} if has_endpoint else {}
+        return zones | (
+            {"batch": f"privatelink.{self.cloud.batch_suffix}"} if self.site.batch else {}
+        )
 
     @property
     def existing_zones(self) -> dict[str, str]:
@@ -152,21 +155,45 @@ class Layout:
         site, accounts = self.site, {}
         if site.cyclecloud:
             accounts["locker"] = self._account("locker", site.storage.locker, ["cyclecloud"])
-        if site.storage.data or self.has_blob_link:
+        if site.storage.data or self.has_blob_link or site.batch:
             links = [block.blob for block in site.lustre.values() if block.blob]
             linked = [name for link in links for name in (link.container, link.log_container)]
+            linked += [batch_model.CONTAINER] if site.batch else []
+            linked += [name for pool in self.batch_pools.values() for name in pool.blob_mounts]
             accounts["data"] = self._account("data", site.storage.data, linked)
         return accounts
 
     def _account(self, key: str, settings: Account | None, needed: list[str]) -> AccountLayout:
+        # Managed Lustre signs its blob requests with the account's key.
+        shared_keys = key == "data" and bool(settings or self.has_blob_link)
         settings = settings or Account()
-        ending = key + (self.site.suffix or "")
-        start = re.sub("[^a-z0-9]", "", self.site.name.lower())[: max(0, 24 - len(ending))]
         containers = tuple(sorted({*settings.containers, *needed}))
         name = ids.parts(settings.existing).name if settings.existing else settings.name
-        # Managed Lustre signs its blob requests with the account's key.
-        shared_keys = key == "data" if settings.shared_keys is None else settings.shared_keys
-        return AccountLayout(name or start + ending, containers, settings, shared_keys)
+        shared_keys = shared_keys if settings.shared_keys is None else settings.shared_keys
+        return AccountLayout(name or self._unique_name(key), containers, settings, shared_keys)
+
+    def _unique_name(self, word: str) -> str:
+        ending = word + (self.site.suffix or "")
+        return re.sub("[^a-z0-9]", "", self.site.name.lower())[: max(0, 24 - len(ending))] + ending
+
+    @property
+    def batch_account(self) -> str | None:
+        block = self.site.batch
+        return (block.name or self._unique_name("batch")) if block else None
+
+    @property
+    def batch_pools(self) -> dict[str, batch_model.BatchPool]:
+        return dict(sorted(self.site.batch.pools.items())) if self.site.batch else {}
+
+    def mounts_of(self, keys: Collection[str] | None) -> dict[str, str]:
+        """Mount points by file system. With no `keys`, of all of them."""
+        return {k: self.mount(k) for k in sorted(self.site.lustre) if keys is None or k in keys}
+
+    @property
+    def identity_users(self) -> dict[str, bool]:
+        """For each key of `identities`, whether the block that it is for is there."""
+        has_server = bool(self.site.cyclecloud)
+        return {"cyclecloud": has_server, "nodes": has_server, "batch": bool(self.site.batch)}
 
     @cached_property
     def subnet_names(self) -> dict[str, str]:
@@ -216,15 +243,16 @@ class Layout:
 
     @property
     def storage_ip_rules(self) -> list[str]:
-        """The storage firewall takes only public addresses, and no /31 or /32."""
+        """The firewalls of storage and Batch take only public addresses, and no /31 or /32."""
         public = [cidr for cidr in self.allowed_ips if not is_private(cidr)]
         return [str(rule) for cidr in public for rule in (cidr if cidr.prefixlen > 30 else [cidr])]
 
     @property
     def resource_providers(self) -> list[str]:
         wanted = {
+            "Batch": self.site.batch,
             "Compute": self.site.cyclecloud or self.site.jumpbox,
-            "ManagedIdentity": self.site.cyclecloud,
+            "ManagedIdentity": any(self.identity_users.values()),
             "MarketplaceOrdering": self.site.cyclecloud,
             "Network": True,
             "Storage": self.accounts,

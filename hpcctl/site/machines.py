@@ -25,6 +25,11 @@ class Machines(NamedTuple):
         """Spot VMs count against one quota of their own, and not against the other two."""
         return ["lowPriorityCores"] if self.spot else [family, "cores"]
 
+    @property
+    def in_batch(self) -> bool:
+        """Then the quota is the Batch account's, and not the subscription's."""
+        return self.path[:1] == ("batch",)
+
 
 def machines(layout: Layout) -> list[Machines]:
     """Without those of a user's own template, which hpcctl does not read."""
@@ -49,6 +54,10 @@ def machines(layout: Layout) -> list[Machines]:
             )
             for name, queue in cluster.queues.items()
         ]
+    for key, pool in layout.batch_pools.items():
+        nodes = Machines(("batch", "pools", key, "size"), pool.size, is_ceiling=pool.autoscale)
+        found.append(nodes._replace(number=pool.dedicated_nodes))
+        found += [nodes._replace(number=pool.spot_nodes, spot=True)] if pool.spot_nodes else []
     return found
 
 
@@ -58,4 +67,5 @@ def addresses_needed(layout: Layout, *, at_full_scale: bool = True) -> Counter[s
     for group in machines(layout):
         needed[group.subnet] += group.number if at_full_scale or not group.is_ceiling else 0
     needed["cyclecloud"] += sum(a.settings.private_endpoint for a in layout.accounts.values())
+    needed["cyclecloud"] += 2 if layout.site.batch else 0
     return needed

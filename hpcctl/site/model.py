@@ -6,6 +6,7 @@ from pydantic import Field
 
 from hpcctl.catalog.azure import CYCLECLOUD_IMAGE
 from hpcctl.site import ids
+from hpcctl.site.batch_model import Batch
 from hpcctl.site.block import Block
 from hpcctl.site.cluster_model import Cluster
 from hpcctl.site.network_model import Network
@@ -91,7 +92,7 @@ class Account(Block):
         True, description="Turn it off for an `existing` account that the network reaches already."
     )
     shared_keys: Switch | None = Field(
-        None, description="Default: on for the data account, as a `blob` link needs them."
+        None, description="Default: on for the data account, unless only `batch` brings it."
     )
     containers: Names = Field(
         (),
@@ -111,7 +112,7 @@ class Storage(Block):
         None, description="CycleCloud's own account. It comes with `cyclecloud`."
     )
     data: Account | None = Field(
-        None, description="The account for your data. A `blob` link brings it too."
+        None, description="The account for your data. A `blob` link or `batch` brings it too."
     )
 
 
@@ -162,6 +163,11 @@ class Identities(Block):
         None,
         description="For the clusters' nodes. Default: a new one.",
         examples=[ids.example(ids.IDENTITIES, "nodes")],
+    )
+    batch: ids.IdentityId | None = Field(
+        None,
+        description="For the Batch account and its nodes. Default: a new one.",
+        examples=[ids.example(ids.IDENTITIES, "batch")],
     )
 
 
@@ -220,6 +226,7 @@ class Site(Block):
     )
     cyclecloud: CycleCloud | None = Field(None, description="The CycleCloud server.")
     clusters: dict[str, Cluster] = Field({}, description="CycleCloud clusters, by name.")
+    batch: Batch | None = Field(None, description="An Azure Batch account and its pools.")
     jumpbox: Jumpbox | None = Field(None, description="A VM to work from inside the network.")
     storage: Storage = Field(default_factory=Storage, description="The storage accounts.")
     lustre: dict[str, Lustre] = Field({}, description="Managed Lustre file systems, by name.")

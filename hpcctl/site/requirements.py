@@ -69,15 +69,19 @@ def _quota(layout: Layout) -> Rows:
     for group in machines(layout):
         size = vm_sizes().get(group.size.lower())
         quotas = [(name, "vCPUs") for name in group.quotas(size.quota_family)] if size else []
-        for quota in quotas or [(f"the family of {group.size}", "VMs")]:
+        for name, unit in quotas or [(f"the family of {group.size}", "VMs")]:
+            quota = (f"Batch account: {name}" if group.in_batch else name, unit)
             amount = group.number * (size.vcpus if size else 1)
             full[quota] += amount
             idle[quota] += 0 if group.is_ceiling else amount
     if number := len(layout.site.lustre):
         idle["Managed Lustre", "file systems"] = full["Managed Lustre", "file systems"] = number
+    if number := len(layout.batch_pools):
+        idle["Batch account: pools", "pools"] = full["Batch account: pools", "pools"] = number
     return [
         {"name": name, "unit": unit, "idle": idle[name, unit], "full_scale": most}
         for (name, unit), most in sorted(full.items())
+        if most
     ]
 
 
@@ -106,6 +110,8 @@ def _other(layout: Layout, scopes: Mapping[str, str]) -> list[str]:
         asks.append(f"The HPC Cache principal has the application id {HPC_CACHE_APPLICATION_ID}.")
     if layout.reads_directory:
         asks.append("Let the deployer read service principals, or give `rbac.hpc_cache_object_id`.")
+    for host in sorted({host for pool in layout.batch_pools.values() for host in pool.registries}):
+        asks.append(f"Give the {holder_name(layout, 'batch')} the role AcrPull on {host}.")
     if network.hub and not network.peer_from_hub:
         transit = ", with gateway transit" if network.gateway_transit else ""
         asks.append(f"Peer {network.hub} with {scopes['network']}{transit}.")

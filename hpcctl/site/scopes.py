@@ -50,7 +50,10 @@ def scope_ids(layout: Layout, subscription: str) -> dict[str, str]:
     group = f"{top}/resourceGroups/{layout.resource_group}"
     found = {"subscription": top, "group": group}
     found["network"] = f"{group}/providers/{ids.NETWORKS}/{layout.vnet}"
-    found["nodes_identity"] = f"{group}/providers/{ids.IDENTITIES}/{layout.default_name('nodes')}"
+    found["batch"] = f"{group}/providers/Microsoft.Batch/batchAccounts/{layout.batch_account}"
+    for holder in layout.identity_users.keys() - {"cyclecloud"}:
+        name = layout.default_name(holder)
+        found[f"{holder}_identity"] = f"{group}/providers/{ids.IDENTITIES}/{name}"
     for key, account in layout.accounts.items():
         found[key] = f"{group}/providers/{ids.ACCOUNTS}/{account.name}"
     if state := layout.site.state:

@@ -38,6 +38,8 @@ class Answers(NamedTuple):
     ssh_key: Path | None
     accept_terms: bool
     remote_state: bool = False
+    blocks: str | None = None
+    """What the site is to hold. Default: a Slurm cluster with Lustre."""
 
 
 def write_starter(file: Path, answers: Answers) -> list[Path]:
@@ -76,7 +78,8 @@ def _site_text(answers: Answers) -> str:
             raise HpcctlError(context["message"], context["hint"] or "use 198.51.100.7") from None
     allowed = f"[{', '.join(map(_scalar, answers.allowed_ips))}]"
     template = Path(__file__).with_name("starter.yaml").read_text(encoding="utf-8")
-    return string.Template(template).substitute(
+    blocks = answers.blocks or Path(__file__).with_name("starter-blocks.yaml").read_text("utf-8")
+    return string.Template(template.replace("$blocks", blocks)).substitute(
         schema=_SCHEMA,
         name=_scalar(answers.name),
         location=_scalar(answers.location),

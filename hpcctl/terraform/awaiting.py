@@ -7,14 +7,15 @@ from hpcctl.azure.roles import Awaited, awaited
 from hpcctl.console import warn
 from hpcctl.site.layout import Layout
 from hpcctl.terraform.config import Json, freeze, references, resources, without
-from hpcctl.terraform.kinds import RUN_COMMAND, WAIT, block_of, type_of
+from hpcctl.terraform.kinds import BATCH_POOL, RUN_COMMAND, WAIT, block_of, type_of
 from hpcctl.terraform.state import State
 from hpcctl.terraform.workspace import Workspace
 
-# By holder, the first resource to need its roles. The rest depends on these.
+# By holder, how the addresses start that first need its roles. The rest depends on these.
 _FIRST_USER = {
     "cyclecloud": f"{RUN_COMMAND}.setup",
     "nodes": f"{RUN_COMMAND}.setup",
+    "batch": f"{BATCH_POOL}.",
     "lustre": f"{WAIT}.lustre_roles",
 }
 
@@ -45,7 +46,8 @@ def hold_back(space: Workspace, state: State) -> Pending:
     except AzureError as error:
         warn(f"cannot tell which roles are assigned, so nothing is held back: {error.message}")
         return Pending(space.config, [], set())
-    held = {_FIRST_USER[role.grant.holder] for role in roles} & (declared.keys() - state.ids.keys())
+    starts = tuple(_FIRST_USER[role.grant.holder] for role in roles)
+    held = {address for address in declared.keys() - state.ids.keys() if address.startswith(starts)}
     while more := {a for a in declared.keys() - held if references(declared[a]) & held}:
         held |= more
     # Leaving out what is deployed would delete it.

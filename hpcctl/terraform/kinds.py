@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from hpcctl.catalog.api import (
     AUTHORIZATION_API,
+    BATCH_API,
     COMPUTE_API,
     DNS_API,
     IDENTITY_API,
@@ -18,7 +19,7 @@ from hpcctl.catalog.api import (
 @dataclass(frozen=True)
 class Kind:
     block: str | Mapping[str, str]
-    """The site file's block, or one for each first word of the key that ends an address.
+    """The site file's block, or one for each first word of the key that ends an address, or `*`.
     `{key}` is that key, `{owner}` its first word and `{rest}` what follows."""
 
     id: str
@@ -37,9 +38,11 @@ class Kind:
     """Arguments whose update in place interrupts work, or that Azure refuses while in use."""
 
     unread: tuple[str, ...] = ()
-    """Arguments that only Terraform knows, and that an import therefore gets wrong."""
+    """Arguments that only Terraform knows, and that an import therefore gets wrong.
+    `block.argument` is one in a nested block."""
 
 
+BATCH_POOL = "azurerm_batch_pool"
 GROUP = "azurerm_resource_group"
 LUSTRE = "azurerm_managed_lustre_file_system"
 PEERING = "azurerm_virtual_network_peering"
@@ -49,6 +52,7 @@ SERVER = "azurerm_virtual_machine"
 WAIT = "time_sleep"
 
 _NETWORK = "{group}/providers/Microsoft.Network"
+_ZONE_BLOCK = {"batch": "batch", "*": "storage"}
 _SUBNET_BLOCK = "network.subnets.{key}"
 
 COMMON_CAUSES = {"tags": "tags suffix", "location": "location", "name": "{block}.name name"}
@@ -197,7 +201,7 @@ KINDS = {
         unread=("timeouts",),
     ),
     "azurerm_user_assigned_identity": Kind(
-        "cyclecloud",
+        {"batch": "batch", "*": "cyclecloud"},
         "{group}/providers/Microsoft.ManagedIdentity/userAssignedIdentities/{name}",
         IDENTITY_API,
         {"name": "name"},
@@ -224,7 +228,7 @@ KINDS = {
         holds_data=True,
     ),
     "azurerm_private_endpoint": Kind(
-        "storage.{key}",
+        {"batch": "batch", "*": "storage.{key}"},
         _NETWORK + "/privateEndpoints/{name}",
         NETWORK_API,
         {"name": "{block}.name suffix", "private_dns_zone_group": "network.private_dns"},
@@ -232,10 +236,10 @@ KINDS = {
         costs_by_the_hour=True,
     ),
     "azurerm_private_dns_zone": Kind(
-        "storage", _NETWORK + "/privateDnsZones/{name}", DNS_API, {"name": "location"}
+        _ZONE_BLOCK, _NETWORK + "/privateDnsZones/{name}", DNS_API, {"name": "location"}
     ),
     "azurerm_private_dns_zone_virtual_network_link": Kind(
-        "storage",
+        _ZONE_BLOCK,
         _NETWORK + "/privateDnsZones/{private_dns_zone_name}/virtualNetworkLinks/{name}",
         DNS_API,
     ),
@@ -253,6 +257,30 @@ KINDS = {
         holds_data=True,
         costs_by_the_hour=True,
         unread=("timeouts",),
+    ),
+    "azurerm_batch_account": Kind(
+        "batch",
+        "{group}/providers/Microsoft.Batch/batchAccounts/{name}",
+        BATCH_API,
+        {
+            "name": "batch.name suffix",
+            "network_profile": "network.allowed_ips",
+            "public_network_access_enabled": "network.allowed_ips",
+        },
+    ),
+    BATCH_POOL: Kind(
+        "batch.pools.{key}",
+        "{group}/providers/Microsoft.Batch/batchAccounts/{account_name}/pools/{name}",
+        BATCH_API,
+        {
+            "vm_size": "{block}.size",
+            "max_tasks_per_node": "{block}.slots_per_node",
+            "storage_image_reference": "{block}.image",
+            "container_configuration": "{block}.container_images",
+            "start_task": "{block}.start_task",
+        },
+        costs_by_the_hour=True,
+        unread=("stop_pending_resize_operation", "fixed_scale.node_deallocation_method"),
     ),
     # The name is a GUID of anyone's choosing, so it is found by scope, role and principal.
     ROLE_ASSIGNMENT: Kind(
@@ -289,7 +317,9 @@ def block_of(address: str) -> str:
     if kind is None:
         return address
     owner, _, rest = key.partition("_")
-    template = kind.block if isinstance(kind.block, str) else kind.block.get(owner)
+    template = (
+        kind.block if isinstance(kind.block, str) else kind.block.get(owner, kind.block.get("*"))
+    )
     return template.format(key=key, owner=owner, rest=rest) if template else address
 
 

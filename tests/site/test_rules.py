@@ -69,6 +69,11 @@ def existing(**keys):
     return {"network": network} | {f"network.{key}": value for key, value in keys.items()}
 
 
+def pool(**keys):
+    return {"batch.pools.p": {"size": "Standard_HB176rs_v4", "dedicated_nodes": 2, **keys}}
+
+
+PLAIN_IMAGE = "Canonical:ubuntu-24_04-lts:server"
 ONE_SUBNET = {"network.subnets.cyclecloud.name": "all", "network.subnets.hpc.name": "all"}
 SPOKE = {
     "network.hub": company.HUB,
@@ -125,6 +130,35 @@ CASES = [
         OLD_ACCOUNT | {"storage.data.private_endpoint": False},
     ),
     ("ignored-tag", {"tags.Team": "x", "ignore_tags": "team"}, {"ignore_tags": "Cost center"}),
+    ("batch-slots", pool(slots_per_node=257), pool(slots_per_node=256)),
+    (
+        "batch-slots",
+        pool(size="Standard_D4s_v5", slots_per_node=17),
+        pool(size="Standard_D4s_v5", slots_per_node=16),
+    ),
+    ("batch-mpi-slots", pool(mpi=True, slots_per_node=2), pool(mpi=True)),
+    ("batch-no-nodes", pool(dedicated_nodes=0), pool(dedicated_nodes=0, spot_nodes=1)),
+    ("batch-node-agent", pool(image="a:b:c"), pool(image="a:b:c", node_agent="batch.node.el 9")),
+    (
+        "batch-retired-image",
+        pool(image="microsoft-azure-batch:ubuntu-server-container:20-04-lts"),
+        pool(image="microsoft-dsvm:ubuntu-hpc:2404:24.04.2026072901"),
+    ),
+    ("batch-retiring-image", pool(image="microsoft-dsvm:ubuntu-hpc:2204"), pool()),
+    ("batch-image-lacks", pool(image=PLAIN_IMAGE), pool(image=PLAIN_IMAGE, lustre_mounts=[])),
+    (
+        "batch-mounts",
+        pool(blob_mounts=[f"box{n}" for n in range(11)]),
+        pool(blob_mounts=[f"box{n}" for n in range(10)]),
+    ),
+    ("unknown-file-system", pool(lustre_mounts=["scrach"]), pool(lustre_mounts=["scratch"])),
+    ("mpi-nodes", pool(mpi=True, dedicated_nodes=101), pool(mpi=True, dedicated_nodes=100)),
+    ("mpi-on-spot", pool(mpi=True, spot_nodes=1), pool(spot_nodes=1)),
+    (
+        "nodes-fit-subnet",
+        pool(spot_nodes=10) | subnet("hpc", "10.0.8.0/28"),
+        pool(spot_nodes=9) | subnet("hpc", "10.0.8.0/28"),
+    ),
     ("forbidden-range", {SPACE: "169.254.0.0/16"}, {SPACE: "192.168.0.0/16"}),
     ("public-address-space", {SPACE: "11.0.0.0/16"}, {SPACE: "100.64.0.0/16"}),
     ("address-space-size", {SPACE: "10.0.0.0/26"}, {SPACE: "10.0.0.0/24"}),

@@ -202,6 +202,8 @@ class Arm:
         if field := INLINE_CHILDREN.get(resource["type"].lower()):
             children = self.store.find(f"{resource['id']}/{field}")
             shown["properties"][field] = copy.deepcopy(children)
+        if resource["type"].lower() == "microsoft.batch/batchaccounts":
+            shown["properties"] |= self.offers.batch_quotas()
         networks.add_what_azure_derives(self.store, shown)
         return shown
 

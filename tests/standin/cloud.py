@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass
 
 from . import dataplane, entra
 from .arm import Arm
+from .batch import Batch
 from .model import DOMAIN, ApiError, Json, Request, Response, unsupported
 from .store import Store
 
@@ -41,6 +42,8 @@ class Cloud:
         self.store = store
         self.arm = Arm(store)
         self.blob_port = blob_port
+        self.blobs: dict[str, bytes] = {}
+        self.batch = Batch(store, self.blobs)
         self.log: list[Json] = []
         self.faults: list[Fault] = []
         self.principals = list(entra.PRINCIPALS)
@@ -88,8 +91,10 @@ class Cloud:
         return response
 
     def _route(self, request: Request) -> Response:
+        if request.host.split(":")[0].endswith(f".batch.{DOMAIN}"):
+            return self.batch.handle(request)
         if request.host.split(":")[0].endswith(f".{DOMAIN}"):
-            return dataplane.handle(request, self.store, self.blob_port)
+            return dataplane.handle(request, self.store, self.blob_port, self.blobs)
         if request.path == "/metadata/endpoints":
             return entra.metadata(request)
         if request.path.endswith("/.well-known/openid-configuration"):

@@ -5,8 +5,9 @@ import hmac
 import http.client
 from email.utils import formatdate
 
+from . import blobs
 from .model import ACCOUNT_KEY, ApiError, Request, Response, unsupported
-from .services import storage_account
+from .services import admits_caller, storage_account
 from .store import Store
 
 SERVICE_PROPERTIES = b'<?xml version="1.0" encoding="utf-8"?><StorageServiceProperties/>'
@@ -25,15 +26,15 @@ SIGNED_HEADERS = [
 ]
 
 
-def handle(request: Request, store: Store, blob_port: int | None) -> Response:
+def handle(
+    request: Request, store: Store, blob_port: int | None, memory: dict[str, bytes]
+) -> Response:
     name, service = request.host.split(".")[:2]
     account = storage_account(store, name)
     if not account:
         raise ApiError(404, "AccountNotFound", f"There is no account {name}.")
     its = account["properties"]
-    # Every caller is outside the site's network.
-    firewall = (its.get("networkAcls") or {}).get("defaultAction")
-    if its.get("publicNetworkAccess") == "Disabled" or firewall == "Deny":
+    if not admits_caller(its, its.get("networkAcls")):
         raise ApiError(403, "AuthorizationFailure", "The account's firewall refuses this address.")
     uses_entra = request.headers.get("authorization", "").startswith("Bearer ")
     if not uses_entra and its.get("allowSharedKeyAccess") is False:
@@ -41,8 +42,10 @@ def handle(request: Request, store: Store, blob_port: int | None) -> Response:
     wanted = (request.method, request.query.get("restype"), request.query.get("comp"))
     if wanted == ("GET", "service", "properties"):
         return Response(SERVICE_PROPERTIES, headers={"Content-Type": "application/xml"})
-    if not (blob_port and service == "blob"):
+    if service != "blob":
         raise unsupported(request)
+    if not blob_port:
+        return blobs.handle(request, memory)
     # Azurite does not know of the containers that were made through ARM.
     container = request.path.split("/")[1]
     if store.get(f"{account['id']}/blobServices/default/containers/{container}"):

@@ -22,6 +22,9 @@ ACCOUNT_KEY = base64.b64encode(b"not-a-secret" * 4).decode()
 DOMAIN = "standin.test"
 STORAGE_SERVICES = ("blob", "dfs", "file", "queue", "table", "web")
 PAGE_SIZE = 3
+# Where every request seems to come from: outside any site's network.
+CALLER_ADDRESS = "198.51.100.7"
+REGIONS = ["koreacentral", "eastus", "westeurope", "japaneast", "francecentral", "southcentralus"]
 
 
 def guid(seed: str) -> str:

@@ -6,7 +6,17 @@ The shapes follow Microsoft's API descriptions. The numbers are made up, and tes
 import json
 from dataclasses import dataclass, field
 
-from .model import SUBSCRIPTION, SUBSCRIPTIONS, ApiError, Json, Request, Response, page, unsupported
+from .model import (
+    REGIONS,
+    SUBSCRIPTION,
+    SUBSCRIPTIONS,
+    ApiError,
+    Json,
+    Request,
+    Response,
+    page,
+    unsupported,
+)
 from .store import Store, split
 
 NAMESPACES = [
@@ -24,10 +34,11 @@ NAMESPACES = [
     "Storage",
     "StorageCache",
 ]
-REGIONS = ["koreacentral", "eastus", "westeurope", "japaneast"]
 SIZES = {
     "Standard_D4as_v5": ("standardDASv5Family", 4),
     "Standard_D8as_v5": ("standardDASv5Family", 8),
+    "Standard_D16as_v5": ("standardDASv5Family", 16),
+    "Standard_NC24ads_A100_v4": ("StandardNCADSA100v4Family", 24),
     "Standard_D32as_v5": ("standardDASv5Family", 32),
     "Standard_D2s_v5": ("standardDSv5Family", 2),
     "Standard_HB176rs_v4": ("standardHBv4Family", 176),
@@ -61,6 +72,18 @@ class Offers:
     zones: list[str] = field(default_factory=lambda: ["1", "2", "3"])
     image_versions: set[str] = field(default_factory=lambda: {"8.9.120260630", "8.9.320260827"})
     addresses_per_lustre_step: int = 1
+    batch_limits: dict[str, int] = field(default_factory=dict)
+    """By the name of a quota or a family; 10,000 where not given."""
+
+    def batch_quotas(self) -> Json:
+        """As a Batch account shows them."""
+        totals = ("dedicatedCoreQuota", "lowPriorityCoreQuota", "poolQuota")
+        families = sorted({family for family, _ in SIZES.values()})
+        listed = [{"name": f, "coreQuota": self.batch_limits.get(f, 10_000)} for f in families]
+        return {name: self.batch_limits.get(name, 10_000) for name in totals} | {
+            "dedicatedCoreQuotaPerVMFamily": listed,
+            "dedicatedCoreQuotaPerVMFamilyEnforced": True,
+        }
 
     def require_registered(self, namespace: str) -> None:
         if namespace.lower() in self.unregistered:
@@ -88,6 +111,22 @@ class Offers:
             case "GET", ["microsoft.compute", "locations", _, "publishers", *_, "versions"]:
                 versions = [{"name": version} for version in sorted(self.image_versions)]
                 return Response(json.dumps(versions).encode())
+            case "GET", ["microsoft.batch", "locations", _, "quotas"]:
+                return Response({"accountQuota": self.batch_limits.get("accountQuota", 3)})
+            case "GET", ["microsoft.batch", "locations", _, "virtualmachineskus"]:
+                skus = [
+                    {
+                        "name": name,
+                        "familyName": family,
+                        "capabilities": [{"name": "vCPUs", "value": str(cores)}],
+                    }
+                    for name, (family, cores) in SIZES.items()
+                    if name not in self.withheld
+                ]
+                return page(request, skus)
+            case "POST", ["microsoft.batch", "locations", region, "checknameavailability"]:
+                taken = [item["name"] for item in self._in(region, "Microsoft.Batch/batchAccounts")]
+                return Response({"nameAvailable": request.json()["name"] not in taken})
             case "GET", ["microsoft.storagecache", "skus"]:
                 return page(request, self._lustre_skus())
             case "GET", ["microsoft.storagecache", "locations", region, "usages"]:

@@ -24,7 +24,7 @@ from cryptography.hazmat.primitives import serialization as pem
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from .cloud import Cloud
-from .model import DOMAIN, STORAGE_SERVICES, Request
+from .model import DOMAIN, REGIONS, STORAGE_SERVICES, Request
 
 TLS_HANDSHAKE = b"\x16"
 
@@ -35,6 +35,7 @@ def tls_context(directory: Path) -> ssl.SSLContext:
     name = x509.Name.from_rfc4514_string("CN=Azure stand-in")
     hosts: list[x509.GeneralName] = [x509.IPAddress(ipaddress.IPv4Address("127.0.0.1"))]
     hosts += [x509.DNSName(f"*.{service}.{DOMAIN}") for service in STORAGE_SERVICES]
+    hosts += [x509.DNSName(f"*.{region}.batch.{DOMAIN}") for region in REGIONS]
     now = datetime.now(UTC)
     certificate = (
         x509.CertificateBuilder()

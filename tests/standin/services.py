@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 
 from .model import (
     ACCOUNT_KEY,
+    CALLER_ADDRESS,
     DOMAIN,
     STORAGE_SERVICES,
     SUBSCRIPTION,
@@ -182,6 +183,14 @@ def _private_dns_zone(store: Store, new: Json, old: Json) -> None:
 # Storage and identity
 
 
+def admits_caller(account: Json, firewall: Json | None) -> bool:
+    """Storage and Batch have firewalls of one shape."""
+    rules = [ipaddress.IPv4Network(rule["value"]) for rule in (firewall or {}).get("ipRules") or []]
+    is_listed = any(ipaddress.IPv4Address(CALLER_ADDRESS) in rule for rule in rules)
+    is_open = is_listed or (firewall or {}).get("defaultAction") != "Deny"
+    return is_open and account.get("publicNetworkAccess") != "Disabled"
+
+
 def storage_account(store: Store, name: str) -> Json | None:
     accounts = store.find(kind="Microsoft.Storage/storageAccounts")
     return next((account for account in accounts if account["name"] == name), None)
@@ -303,4 +312,11 @@ def _batch_account(store: Store, new: Json, old: Json) -> None:
 
 @hook("Microsoft.Batch/batchAccounts/pools")
 def _batch_pool(store: Store, new: Json, old: Json) -> None:
-    new["properties"]["allocationState"] = "Steady"
+    its = new["properties"]
+    its["allocationState"] = "Steady"
+    for key in ("mountConfiguration", "interNodeCommunication", "taskSlotsPerNode") if old else ():
+        if (its.get(key) or None) != (old["properties"].get(key) or None):
+            raise ApiError(400, "PropertyCannotBeUpdated", f"{key} cannot be changed.")
+    (its["scaleSettings"].get("fixedScale") or {}).pop(
+        "nodeDeallocationOption", None
+    )  # Write-only.

@@ -69,7 +69,7 @@ def _account_settings(subject: Subject, key: str, its: Json) -> Iterator[Finding
 def rights(subject: Subject) -> Iterator[Finding]:
     shared = borrowed(subject.layout)
     for need in deployer_needs(subject.layout):
-        if need.scope not in shared:
+        if not (need.action and need.scope in shared):
             continue
         path, scope = shared[need.scope]
         try:

@@ -36,7 +36,7 @@ def _running(subject: Subject) -> list[Machines]:
 
 @check("VM sizes and quota")
 def sizes_and_quota(subject: Subject) -> Iterator[Finding]:
-    if not (wanted := machines(subject.layout)):
+    if not (wanted := [group for group in machines(subject.layout) if not group.in_batch]):
         return
     running = _running(subject)
     region = subject.region

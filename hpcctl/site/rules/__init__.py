@@ -7,12 +7,14 @@ from hpcctl.site.layout import Layout
 from hpcctl.site.model import Site
 from hpcctl.site.rules import (
     admin,
+    batch,
     borrowing,
     clusters,
     lustre,
     machines,
     names,
     network,
+    nodes,
     spoke,
     storage,
     tags,
@@ -29,7 +31,9 @@ SUBJECTS = (
     machines,
     storage,
     lustre,
+    nodes,
     clusters,
+    batch,
     tags,
     waivers,
 )

@@ -64,9 +64,9 @@ def other_subscription(layout: Layout) -> Iterator[Problem]:
 def unused_identity(layout: Layout) -> Iterator[Problem]:
     """An identity is used only by the block that it is for."""
     for holder, identity in layout.site.identities:
-        if identity and not layout.site.cyclecloud:
-            hint = "add `cyclecloud: {}`, or delete this key"
-            yield Problem(("identities", holder), "nothing uses this", hint, (("cyclecloud",),))
+        if identity and not layout.identity_users[holder]:
+            blocks = (("cyclecloud",), ("batch",))
+            yield Problem(("identities", holder), "nothing uses this", "delete this key", blocks)
 
 
 @rule(waivable=False)

@@ -3,14 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from hpcctl.catalog.vm_sizes import vm_sizes
 from hpcctl.site.cluster_model import Cluster, Queue, uid_of
 from hpcctl.site.findings import KeyPath, dotted, shown
 from hpcctl.site.layout import Layout
-from hpcctl.site.machines import machines
-from hpcctl.site.ranges import RESERVED_ADDRESSES
 from hpcctl.site.rules.names import Form, repeats
-from hpcctl.site.rules.network import SPACE, cidr_path, free_range_hint
 from hpcctl.site.rules.registry import Problem, rule
 from hpcctl.site.ssh_key import parse_public_key
 
@@ -27,7 +23,6 @@ _USER = _MOUNT._replace(subject="a user", longest=32, pattern=r"[a-z_][a-z0-9_.-
 _NODE_NAMES = ("defaults", "login", "nodearraybase", "scheduler", "server")
 _SYSTEM_USERS = ("root", "cyclecloud", "slurm", "slurmrestd", "munge", "nobody", "sgeadmin")
 _FOR_ANY_CLUSTER = {"template", "parameters", "projects"}
-_MOST_ON_A_FABRIC = 100
 _ADVISED_BYTES = 128 * 1024
 
 
@@ -36,7 +31,7 @@ def _generated(layout: Layout) -> Iterator[tuple[KeyPath, Cluster]]:
     return ((("clusters", key), cluster) for key, cluster in clusters if not cluster.template)
 
 
-def _queues(layout: Layout) -> Iterator[tuple[KeyPath, Cluster, Queue]]:
+def queues(layout: Layout) -> Iterator[tuple[KeyPath, Cluster, Queue]]:
     for path, cluster in _generated(layout):
         for name, queue in cluster.queues.items():
             yield (*path, "queues", name), cluster, queue
@@ -45,7 +40,7 @@ def _queues(layout: Layout) -> Iterator[tuple[KeyPath, Cluster, Queue]]:
 def _images(layout: Layout) -> Iterator[tuple[KeyPath, Cluster, str]]:
     for path, cluster in _generated(layout):
         yield (*path, "image"), cluster, cluster.image
-    for path, cluster, queue in _queues(layout):
+    for path, cluster, queue in queues(layout):
         yield from [((*path, "image"), cluster, queue.image)] if queue.image else []
 
 
@@ -67,7 +62,7 @@ def cluster_names(layout: Layout) -> Iterator[Problem]:
             yield from _MOUNT.problems(("clusters", key, "mounts", name), name)
         for name in cluster.users:
             yield from _USER.problems(("clusters", key, "users", name), name)
-    for path, cluster, _ in _queues(layout):
+    for path, cluster, _ in queues(layout):
         form = _PBS_QUEUE if cluster.scheduler == "openpbs" else _QUEUE
         yield from form.problems(path, str(path[-1]))
         if path[-1] in _NODE_NAMES:
@@ -110,46 +105,6 @@ def template_keys(layout: Layout) -> Iterator[Problem]:
         if cluster.parameters and not cluster.template:
             path = ("clusters", key, "parameters")
             yield Problem(path, "only a template takes parameters", "move them to `settings`")
-
-
-@rule()
-def nodes_fit_subnet(layout: Layout) -> Iterator[Problem]:
-    """Every node of every cluster needs an address in the nodes' subnet."""
-    nodes = sum(group.number for group in machines(layout) if group.path[0] == "clusters")
-    cidr = layout.ranges.get("hpc")
-    if nodes and cidr and nodes > (room := cidr.num_addresses - RESERVED_ADDRESSES):
-        hint = free_range_hint(layout, "hpc", 32 - (nodes + RESERVED_ADDRESSES - 1).bit_length())
-        message = f"{cidr} has room for {room} nodes, and the clusters can reach {nodes}"
-        ceilings = ((*path, "max_nodes") for path, _, _ in _queues(layout))
-        yield Problem(cidr_path("hpc"), message, hint, (SPACE, *ceilings))
-
-
-@rule()
-def mpi_nodes(layout: Layout) -> Iterator[Problem]:
-    """A Slurm MPI partition is one scale set, which by default puts 100 nodes on one fabric."""
-    for path, cluster, queue in _queues(layout):
-        if queue.mpi and cluster.scheduler == "slurm" and queue.max_nodes > _MOST_ON_A_FABRIC:
-            message = f"{queue.max_nodes} nodes do not fit on one fabric"
-            hint = f"use {_MOST_ON_A_FABRIC}, or waive this once Azure support has raised the limit"
-            yield Problem((*path, "max_nodes"), message, hint)
-
-
-@rule("warning")
-def mpi_without_infiniband(layout: Layout) -> Iterator[Problem]:
-    """MPI then runs over Ethernet, many times slower."""
-    for path, _, queue in _queues(layout):
-        if queue.mpi and (size := vm_sizes().get(queue.size.lower())) and not size.infiniband:
-            yield Problem(
-                (*path, "size"), f"{size.name} has no InfiniBand", "use Standard_HB176rs_v4"
-            )
-
-
-@rule("warning")
-def mpi_on_spot(layout: Layout) -> Iterator[Problem]:
-    """The eviction of one node ends the whole job."""
-    for path, _, queue in _queues(layout):
-        if queue.mpi and queue.spot:
-            yield Problem((*path, "spot"), "one eviction ends a whole MPI job", "use false")
 
 
 @rule()

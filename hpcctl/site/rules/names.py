@@ -108,7 +108,9 @@ def site_name(layout: Layout) -> Iterator[Problem]:
 
 @rule(waivable=False)
 def key_name(layout: Layout) -> Iterator[Problem]:
-    """The key of a file system becomes part of its Terraform address."""
+    """The key of a file system or a pool becomes part of its Terraform address."""
+    for key in layout.batch_pools:
+        yield from _KEY.problems(("batch", "pools", key), key)
     for key in layout.site.lustre:
         yield from _KEY.problems(("lustre", key), key)
 
@@ -130,6 +132,9 @@ def resource_name(layout: Layout) -> Iterator[Problem]:
         yield from _VM.problems(("jumpbox", "name"), site.jumpbox.name)
     for key, account in layout.accounts.items():
         yield from _ACCOUNT.problems(("storage", key, "name"), account.settings.name)
+    if site.batch:
+        form = _ACCOUNT._replace(subject="a Batch account")
+        yield from form.problems(("batch", "name"), site.batch.name)
     for key, block in site.lustre.items():
         yield from _LUSTRE.problems(("lustre", key, "name"), block.name)
     if site.state:
@@ -147,6 +152,9 @@ def container_name(layout: Layout) -> Iterator[Problem]:
         for field in ("container", "log_container") if block.blob else ():
             name = getattr(block.blob, field)
             yield from _CONTAINER.problems(("lustre", key, "blob", field), name)
+    for key, pool in layout.batch_pools.items():
+        for index, name in enumerate(pool.blob_mounts):
+            yield from _CONTAINER.problems(("batch", "pools", key, "blob_mounts", index), name)
     if layout.site.state:
         yield from _CONTAINER.problems(("state", "container"), layout.site.state.container)
 
@@ -175,6 +183,7 @@ def duplicate_name(layout: Layout) -> Iterator[Problem]:
         {("network", "subnets", role, "name"): name for role, name in layout.subnet_names.items()},
         {("lustre", key, "name"): layout.file_system(key) for key in site.lustre},
         accounts,
+        {("batch", "pools", key): key for key in layout.batch_pools},
         {
             (key, "name"): vm
             for key, vm in [("cyclecloud", layout.server), ("jumpbox", layout.jumpbox)]

@@ -20,6 +20,9 @@ def suffix_missing(layout: Layout) -> Iterator[Problem]:
             "add six random letters or digits, as in `suffix: w4d8n3`, or name each account",
             tuple(("storage", key, field) for key in unnamed for field in ("name", "existing")),
         )
+    elif layout.site.batch and not (layout.site.batch.name or layout.site.suffix):
+        message = "the Batch account's default name needs a suffix to be unique in its region"
+        yield Problem(("suffix",), message, "add one, or set batch.name", (("batch", "name"),))
 
 
 @rule("warning")

@@ -76,5 +76,8 @@ def _fill_in_unread(space: Workspace, imported: Mapping[str, str]) -> None:
         return
     state, declared = space.store.read(), resources(space.config)
     for address, name in unread:
-        state.instances[address]["attributes"][name] = declared[address].get(name)
+        block, _, argument = name.rpartition(".")
+        attributes, wanted = state.instances[address]["attributes"], declared[address]
+        for target in attributes[block] if block else [attributes]:
+            target[argument] = (wanted.get(block, {}) if block else wanted).get(argument)
     space.store.write(state.successor())

@@ -1,0 +1,96 @@
+"""Where a job's commands come from: one command, an array of it, or the lines of a file."""
+
+import codecs
+import hashlib
+import itertools
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from hpcctl.errors import HpcctlError
+
+_INDEX = re.compile(r"\{index(?::0([1-9])d?)?\}")
+_SPAN = re.compile(r"([0-9]{1,15})(?:-([0-9]{1,15})(?::([1-9][0-9]{0,14}))?)?")
+
+
+class Command(NamedTuple):
+    number: int
+    """The task's id."""
+    line: str
+
+
+def with_index(text: str, number: int) -> str:
+    return _INDEX.sub(lambda found: str(number).zfill(int(found[1] or 0)), text)
+
+
+def mentions_index(texts: Sequence[str]) -> bool:
+    return any(map(_INDEX.search, texts))
+
+
+def parse_array(text: str) -> tuple[range, ...]:
+    """Raises `ValueError`, with the reason."""
+    spans = []
+    for part in text.replace(" ", "").split(","):
+        if not (found := _SPAN.fullmatch(part)):
+            raise ValueError(f"{part!r} is not N, FIRST-LAST or FIRST-LAST:STEP")
+        if not (span := range(int(found[1]), int(found[2] or found[1]) + 1, int(found[3] or 1))):
+            raise ValueError(f"{part} ends before it starts")
+        spans.append(span)
+    spans.sort(key=lambda span: span.start)
+    for earlier, later in itertools.pairwise(spans):
+        if later.start <= earlier[-1]:
+            raise ValueError(f"the parts overlap at {later.start}")
+    return tuple(spans)
+
+
+@dataclass(frozen=True)
+class Arguments:
+    """Batch runs no shell, and splits the line again at the quotes."""
+
+    words: tuple[str, ...]
+    array: tuple[range, ...] | None = None
+
+    def __iter__(self) -> Iterator[Command]:
+        # Braces need quoting, and a number put in their place leaves the quotes valid.
+        line = shlex.join(self.words)
+        if not self.array:
+            yield Command(1, line)
+        for number in itertools.chain.from_iterable(self.array or ()):
+            yield Command(number, with_index(line, number))
+
+    def measure(self) -> tuple[int, str]:
+        """How many there are, and what tells them from any others."""
+        return sum(map(len, self.array)) if self.array else 1, repr((self.words, self.array))
+
+
+@dataclass(frozen=True)
+class Lines:
+    """Read as they are needed. Each is a shell command, and its line number is its id."""
+
+    file: Path
+    shell: str
+
+    def __iter__(self) -> Iterator[Command]:
+        with self.file.open("rb") as raw:
+            is_wide = raw.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+        try:
+            with self.file.open(encoding="utf-16" if is_wide else "utf-8-sig") as stream:
+                for number, line in enumerate(stream, 1):
+                    if "\0" in line:
+                        raise UnicodeError
+                    if (text := line.strip()) and not text.startswith("#"):
+                        yield Command(number, shlex.join([self.shell, "-c", text]))
+        except UnicodeError:
+            raise HpcctlError(f"{self.file.name} is not UTF-8 text", "save it as UTF-8") from None
+
+    def measure(self) -> tuple[int, str]:
+        digest, total = hashlib.sha256(), 0
+        for command in self:
+            digest.update(repr(tuple(command)).encode())
+            total += 1
+        if not total:
+            raise HpcctlError(f"{self.file.name} holds no command", "write one to a line")
+        return total, digest.hexdigest()

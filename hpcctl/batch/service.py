@@ -1,0 +1,72 @@
+"""The Batch account's job service, and what its failures mean to a user."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+from urllib.parse import quote
+
+from azure.batch import BatchClient
+from azure.core.credentials import TokenCredential
+from azure.core.exceptions import AzureError, HttpResponseError
+
+from hpcctl.errors import HpcctlError
+
+_OUTSIDE = "your address must be in network.allowed_ips, or you must be inside the site's network"
+_HINTS = {
+    "JobNotFound": "`hpcctl batch status` lists the jobs",
+    "PoolNotFound": "run `hpcctl apply`",
+    "ActiveJobAndScheduleQuotaReached": "cancel jobs that are left open, or ask for more quota",
+}
+
+
+class Account(NamedTuple):
+    endpoint: str
+    identity_id: str
+    blob_endpoint: str
+
+    @classmethod
+    def from_outputs(cls, outputs: Mapping[str, Any]) -> "Account":
+        """A job submitter's role cannot read the account itself."""
+        if "batch" not in outputs:
+            raise HpcctlError("the Batch account is not deployed", "run `hpcctl apply` first")
+        return cls(*(outputs["batch"]["value"][name] for name in cls._fields))
+
+    def url(self, container: str, blob: str = "") -> str:
+        return self.blob_endpoint + quote(f"{container}/{blob}" if blob else container)
+
+
+def connect(account: Account, credential: TokenCredential, audience: str) -> BatchClient:
+    return BatchClient(
+        account.endpoint,
+        credential,
+        credential_scopes=[f"{audience}/.default"],
+        connection_timeout=30,
+        read_timeout=60,
+    )
+
+
+def code_of(error: AzureError) -> str:
+    return getattr(getattr(error, "error", None), "code", None) or ""
+
+
+def described(error: Mapping[str, Any]) -> str:
+    """One of Batch's error objects. Their messages end in a request id and a time."""
+    message = error.get("message") or ""
+    text = message if isinstance(message, str) else message.get("value", "")
+    details = error.get("values") or error.get("details") or []
+    extras = [f"{item.get('key') or item.get('name')}: {item.get('value')}" for item in details]
+    return "; ".join([f"{error.get('code')}: {text}".partition("\n")[0], *extras])
+
+
+@contextmanager
+def explained(service: str, role: str) -> Iterator[None]:
+    try:
+        yield
+    except HttpResponseError as error:
+        hint = _HINTS.get(code_of(error), "try again")
+        if error.status_code in (401, 403) and code_of(error) not in _HINTS:
+            hint = f"you need the role {role}, and {_OUTSIDE}"
+        reason = str(error.message).partition("\n")[0]
+        raise HpcctlError(f"{service} answered {error.status_code}: {reason}", hint) from None
+    except AzureError as error:
+        raise HpcctlError(f"{service} did not answer: {error}", _OUTSIDE) from None

@@ -1,0 +1,215 @@
+"""`hpcctl batch`. `submit` is in batch_submit.py."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from hpcctl.commands import session
+from hpcctl.commands.options import (
+    confirm,
+    file_option,
+    json_option,
+    print_json,
+    print_table,
+    print_text,
+    require_extra,
+    yes_option,
+)
+from hpcctl.console import count, say
+from hpcctl.errors import HpcctlError
+
+if TYPE_CHECKING:
+    from azure.batch import BatchClient
+
+    from hpcctl.batch.blobs import Blobs
+    from hpcctl.site.layout import Layout
+
+_MOST_JOBS = 20
+_JOB_COLUMNS = ("name", "pool", "state", "tasks", "waiting", "running", "succeeded", "failed")
+
+wait_option = click.option(
+    "--wait", is_flag=True, help="Wait for the job to end, and exit 1 unless every task succeeded."
+)
+
+
+@contextmanager
+def connected(file: Path) -> Iterator[tuple["Layout", "BatchClient", "Blobs"]]:
+    layout = session.layout(file)
+    if not layout.site.batch:
+        raise HpcctlError("the site has no Batch account", "add a `batch:` block, and apply")
+    require_extra("batch", "azure.batch", "azure.storage")
+    from hpcctl.batch.blobs import Blobs
+    from hpcctl.batch.service import Account, connect, explained
+
+    account, azure = (
+        Account.from_outputs(session.current_state(file).outputs),
+        session.azure(layout),
+    )
+    with (
+        explained("Batch", "Azure Batch Job Submitter"),
+        connect(account, azure, layout.cloud.batch_audience) as client,
+    ):
+        yield layout, client, Blobs(account, azure)
+
+
+def finish(client: "BatchClient", name: str, wait: bool, as_json: bool) -> None:
+    from hpcctl.batch.jobs import attempts
+    from hpcctl.batch.status import failures, job_status
+    from hpcctl.batch.waiting import wait_for
+
+    if not (wait or as_json):
+        return
+    found = wait_for(client, name) if wait else job_status(client, attempts(client, name))
+    found["failures"] = failures(client, attempts(client, name)[-1]) if found["failed"] else []
+    if as_json:
+        print_json(found)
+    if wait and found["succeeded"] < found["tasks"]:
+        raise HpcctlError(
+            "\n".join([f"{name} is {found['state']}: {_outcome(found)}", *_failure_lines(found)]),
+            f"see `hpcctl batch logs {name} TASK`, then `hpcctl batch retry {name}`",
+        )
+    if wait:
+        say(f"{name}: {_outcome(found)}.")
+
+
+def _outcome(job: dict[str, Any]) -> str:
+    failed = f", {job['failed']} failed" if job["failed"] else ""
+    return f"{job['succeeded']} of {count(job['tasks'], 'task')} succeeded{failed}"
+
+
+def _failure_lines(job: dict[str, Any]) -> list[str]:
+    lines = [
+        f"task {item['id']}: "
+        + (f"exit {item['exit_code']}, " if item["exit_code"] else "")
+        + item["reason"]
+        for item in job["failures"]
+    ]
+    return lines + ([f"... and {more} more"] if (more := job["failed"] - len(lines)) > 0 else [])
+
+
+@click.group()
+def batch() -> None:
+    """Submit and follow Azure Batch jobs.
+
+    \b
+    Example:
+      hpcctl batch submit --array 1-100 --wait -- echo {index}
+    """
+
+
+@batch.command()
+@click.argument("job", required=False)
+@file_option
+@json_option
+def status(job: str | None, file: Path, as_json: bool) -> None:
+    """Show the pools and the newest jobs, or one JOB and its failed tasks.
+
+    \b
+    Example:
+      hpcctl batch status
+    """
+    with connected(file) as (layout, client, _):
+        from hpcctl.batch.jobs import attempts
+        from hpcctl.batch.status import all_jobs, failures, job_status, pool_status
+
+        jobs: list[dict[str, Any]]
+        if job:
+            runs = attempts(client, job)
+            jobs = [job_status(client, runs, exact=True) | {"failures": failures(client, runs[-1])}]
+        else:
+            jobs = all_jobs(client, _MOST_JOBS)
+        names = filter(None, [jobs[0]["pool"]]) if job else layout.batch_pools
+        pools = [pool_status(client, name) for name in names]
+    if as_json:
+        print_json({"pools": pools, "jobs": jobs})
+        return
+    rows = [
+        (
+            p["name"],
+            p["state"],
+            *(f"{p[k]} of {p[f'target_{k}']}" for k in ("dedicated_nodes", "spot_nodes")),
+        )
+        for p in pools
+    ]
+    print_table([("pool", "state", "dedicated", "spot"), *rows])
+    for line in (f"{pool['name']}: {error}" for pool in pools for error in pool["errors"]):
+        print_text(line)
+    if jobs:
+        print_text("")
+        print_table([("job", *_JOB_COLUMNS[1:]), *([j[key] for key in _JOB_COLUMNS] for j in jobs)])
+    for line in _failure_lines(jobs[0]) if job else ():
+        print_text(line)
+
+
+@batch.command()
+@click.argument("job")
+@click.argument("task", required=False)
+@file_option
+@click.option("--stderr", "errors", is_flag=True, help="Print its error output instead.")
+def logs(job: str, task: str | None, file: Path, errors: bool) -> None:
+    """Print what a task wrote. TASK defaults to the first that failed.
+
+    \b
+    Example:
+      hpcctl batch logs frames-1 17 --stderr
+    """
+    with connected(file) as (_, client, blobs):
+        from hpcctl.batch.jobs import attempts, tasks_of
+        from hpcctl.batch.status import failures, log
+
+        if not task:
+            last = attempts(client, job)[-1]
+            candidates = failures(client, last) or tasks_of(client, last, select=["id"])
+            task = next((item["id"] for item in candidates), "1")
+            say(f"Task {task}:")
+        for chunk in log(client, blobs, job, task, "stderr.txt" if errors else "stdout.txt"):
+            click.echo(chunk, nl=False)
+
+
+@batch.command()
+@click.argument("job")
+@file_option
+@wait_option
+@yes_option
+@json_option
+def retry(job: str, file: Path, wait: bool, yes: bool, as_json: bool) -> None:
+    """Run the failed tasks again, and those that a cancelled job left.
+
+    \b
+    Example:
+      hpcctl batch retry frames-1 --wait
+    """
+    with connected(file) as (_, client, _):
+        from hpcctl.batch import jobs
+
+        jobs.attempts(client, job)
+        confirm(f"Run the failed tasks of {job} again?", yes)
+        number = jobs.retry(client, job)
+        say(f"Running {count(number, 'task')} again." if number else "No task has failed.")
+        finish(client, job, wait, as_json)
+
+
+@batch.command()
+@click.argument("job")
+@file_option
+@yes_option
+def cancel(job: str, file: Path, yes: bool) -> None:
+    """Stop a job's running tasks, and start no more.
+
+    \b
+    Example:
+      hpcctl batch cancel frames-1
+    """
+    with connected(file) as (_, client, _):
+        from hpcctl.batch import jobs
+
+        last = jobs.attempts(client, job)[-1]
+        if last["state"].lower() == "completed":
+            say(f"{job} has ended already.")
+            return
+        confirm(f"Cancel {job}?", yes)
+        jobs.cancel(client, last)
+    say(f"Cancelled. `hpcctl batch retry {job}` runs what is left.")

@@ -1,0 +1,93 @@
+"""What holds for nodes, whether they are in a cluster's queue or in a pool."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from hpcctl.catalog.vm_sizes import vm_sizes
+from hpcctl.site.findings import KeyPath, nearest, shown
+from hpcctl.site.layout import Layout
+from hpcctl.site.machines import addresses_needed
+from hpcctl.site.ranges import RESERVED_ADDRESSES
+from hpcctl.site.rules.clusters import queues
+from hpcctl.site.rules.network import SPACE, cidr_path, free_range_hint
+from hpcctl.site.rules.registry import Problem, rule
+
+_MOST_ON_A_FABRIC = 100
+
+
+class _Coupled(NamedTuple):
+    """Nodes that run one job together."""
+
+    path: KeyPath
+    size: str
+    nodes: int
+    nodes_key: str
+    spot_key: str | None
+    """Set if some are Spot."""
+    on_one_fabric: bool = True
+
+
+def _coupled(layout: Layout) -> Iterator[_Coupled]:
+    for path, cluster, queue in queues(layout):
+        if queue.mpi:
+            spot, is_slurm = "spot" if queue.spot else None, cluster.scheduler == "slurm"
+            yield _Coupled(path, queue.size, queue.max_nodes, "max_nodes", spot, is_slurm)
+    for key, pool in layout.batch_pools.items():
+        if pool.mpi:
+            spot = "spot_nodes" if pool.spot_nodes else None
+            path = ("batch", "pools", key)
+            yield _Coupled(path, pool.size, pool.most_nodes, "dedicated_nodes", spot)
+
+
+@rule()
+def nodes_fit_subnet(layout: Layout) -> Iterator[Problem]:
+    """Every node of every cluster and pool needs an address in the nodes' subnet."""
+    nodes, cidr = addresses_needed(layout)["hpc"], layout.ranges.get("hpc")
+    if nodes and cidr and nodes > (room := cidr.num_addresses - RESERVED_ADDRESSES):
+        hint = free_range_hint(layout, "hpc", 32 - (nodes + RESERVED_ADDRESSES - 1).bit_length())
+        message = f"{cidr} has room for {room} nodes, and the site can reach {nodes}"
+        ceilings = ((*path, "max_nodes") for path, _, _ in queues(layout))
+        yield Problem(cidr_path("hpc"), message, hint, (SPACE, *ceilings))
+
+
+@rule()
+def mpi_nodes(layout: Layout) -> Iterator[Problem]:
+    """A Slurm MPI partition or a pool is one scale set, which puts 100 nodes on one fabric."""
+    for group in _coupled(layout):
+        if group.on_one_fabric and group.nodes > _MOST_ON_A_FABRIC:
+            message = f"{group.nodes} nodes do not fit on one fabric"
+            hint = f"use {_MOST_ON_A_FABRIC}, or waive this once Azure support has raised the limit"
+            yield Problem((*group.path, group.nodes_key), message, hint)
+
+
+@rule("warning")
+def mpi_without_infiniband(layout: Layout) -> Iterator[Problem]:
+    """MPI then runs over Ethernet, many times slower."""
+    for group in _coupled(layout):
+        if (size := vm_sizes().get(group.size.lower())) and not size.infiniband:
+            message = f"{size.name} has no InfiniBand"
+            yield Problem((*group.path, "size"), message, "use Standard_HB176rs_v4")
+
+
+@rule("warning")
+def mpi_on_spot(layout: Layout) -> Iterator[Problem]:
+    """The eviction of one node ends the whole job."""
+    for group in _coupled(layout):
+        if group.spot_key:
+            hint = "use false" if group.spot_key == "spot" else "use 0"
+            yield Problem((*group.path, group.spot_key), "one eviction ends a whole MPI job", hint)
+
+
+@rule(waivable=False)
+def unknown_file_system(layout: Layout) -> Iterator[Problem]:
+    """`lustre_mounts` lists keys of the `lustre` block."""
+    for key, pool in layout.batch_pools.items():
+        for index, name in enumerate(pool.lustre_mounts or ()):
+            if name not in layout.site.lustre:
+                close = nearest(name, layout.site.lustre)
+                yield Problem(
+                    ("batch", "pools", key, "lustre_mounts", index),
+                    f"the site has no file system {shown(name)}",
+                    f"use {close}" if close else "add it to `lustre`, or delete this entry",
+                    (("lustre", name),),
+                )

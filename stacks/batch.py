@@ -1,0 +1,55 @@
+"""The Batch account and its pools."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from constructs_lib import Assignment, Identity, literal
+from constructs_lib.batch import BatchAccount, Pool
+from constructs_lib.endpoint import Zone
+from hpcctl.batch.pools import start_script
+from hpcctl.site.layout import Layout
+from stacks.escaping import escaped
+from stacks.outputs import add_output
+
+if TYPE_CHECKING:
+    from stacks.site import SiteStack
+
+
+def add_batch(
+    stack: "SiteStack",
+    layout: Layout,
+    identity: Identity,
+    roles: Sequence[Assignment],
+    dns: Zone | None,
+) -> None:
+    """`layout` is unescaped, as the start script is encoded whole."""
+    account = BatchAccount(
+        stack,
+        "main",
+        group=stack.group,
+        subnet=stack.subnets["cyclecloud"],
+        dns=dns,
+        name=literal(layout.batch_account or ""),
+        identity=identity,
+        storage=stack.storage["data"],
+        ip_rules=layout.storage_ip_rules,
+        after=[role.resource for role in roles],
+    )
+    for key, pool in layout.batch_pools.items():
+        mounts = layout.mounts_of(pool.lustre_mounts)
+        Pool(
+            stack,
+            key,
+            account=account,
+            subnet=stack.subnets["hpc"],
+            settings=escaped(pool),
+            start_script=start_script(pool, list(mounts.values())),
+            lustre={folder: stack.lustre[name] for name, folder in mounts.items()},
+        )
+    details = {
+        "id": account.id,
+        "endpoint": account.endpoint,
+        "identity_id": identity.id,
+        "blob_endpoint": account.storage.blob_endpoint,
+    }
+    add_output(stack, "batch", "The Batch account, and what its jobs use.", details)
