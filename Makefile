@@ -9,7 +9,7 @@ WORKERS ?= 6
 synth: .venv/.installed
 	$(BIN)/python main.py
 
-tools: .venv/.dev .tools/.terraform .tools/.npm
+tools: .venv/.dev .tools/.terraform .tools/.npm .tools/.cloud-init
 
 test: tools
 	$(BIN)/python -m compileall -q hpcctl stacks constructs_lib
@@ -53,4 +53,13 @@ bench: .venv/.dev .tools/.terraform
 	PATH="$(CURDIR)/.tools/node/bin:$$PATH" npm install --prefix .tools/npm \
 		--ignore-scripts --no-audit --no-fund --no-package-lock --loglevel error \
 		cdktf-cli@0.21.0 azurite@3.35.0
+	touch $@
+
+# Only distributions package it. This unpacks Debian's or Ubuntu's, and needs no root.
+APT := apt-get -qq -o Dir::State::Lists="$(CURDIR)/.tools/apt" -o Dir::Cache="$(CURDIR)/.tools/apt"
+.tools/.cloud-init:
+	rm -rf .tools/apt && mkdir -p .tools/apt/partial
+	$(APT) update
+	cd .tools/apt && $(APT) download cloud-init
+	dpkg -x .tools/apt/cloud-init_*.deb .tools/cloud-init
 	touch $@

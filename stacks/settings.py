@@ -25,6 +25,12 @@ def environment(layout: Layout) -> str | None:
 def configure(stack: TerraformStack, layout: Layout, local_state: str) -> None:
     site = layout.site
     providers = ["azurerm"]
+    # The accounts are closed to the machine that runs Terraform.
+    features = {"storage": [{"dataPlaneAvailable": False}]}
+    if site.gpu_pools:
+        # By default the provider reimages every running node for a new image or cloud-init.
+        keep = {"rollInstancesWhenRequired": False, "reimageOnManualUpgrade": False}
+        features["virtualMachineScaleSet"] = [keep]
     azurerm.provider.AzurermProvider(
         stack,
         "azurerm",
@@ -33,8 +39,7 @@ def configure(stack: TerraformStack, layout: Layout, local_state: str) -> None:
         resource_provider_registrations="none",
         resource_providers_to_register=layout.resource_providers,
         storage_use_azuread=True,
-        # The accounts are closed to the machine that runs Terraform.
-        features=[{"storage": [{"dataPlaneAvailable": False}]}],
+        features=[features],
     )
     if layout.has_blob_link:
         providers.append("time")

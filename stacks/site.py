@@ -24,6 +24,7 @@ from hpcctl.terraform.paths import local_state_from_stack
 from stacks.batch import add_batch
 from stacks.clusters import add_run_commands
 from stacks.escaping import escaped
+from stacks.gpu import add_gpu_pools
 from stacks.network import add_network, add_zones
 from stacks.outputs import add_outputs
 from stacks.roles import add_identity, assign_roles
@@ -65,6 +66,7 @@ class SiteStack(TerraformStack):
         self.lustre = self._lustre(roles.get("lustre", []))
         add_run_commands(self, Layout(site), roles.get("cyclecloud", []) + roles.get("nodes", []))
         add_outputs(self, layout)
+        add_gpu_pools(self, Layout(site))
         if site.batch:
             dns = self._zones.get("batch")
             add_batch(self, Layout(site), identities["batch"], roles.get("batch", []), dns)

@@ -103,16 +103,22 @@ def _end(tunnel: "subprocess.Popen[bytes]") -> None:
         tunnel.terminate()
 
 
+def _through(way_in: Door, alias: str) -> list[str]:
+    # Every tunnel is 127.0.0.1, so a host key is filed under a name of its own.
+    return ["-p", str(way_in.port), "-o", f"HostKeyAlias={alias}", way_in.host]
+
+
+def hop_option(ssh: Sequence[str], way_in: Door, alias: str) -> list[str]:
+    """Has ssh connect by way of the VM behind the door."""
+    hop = shlex.join([*ssh, *_through(way_in, alias)]).replace("%", "%%")
+    return ["-o", f"ProxyCommand={hop} -W %h:%p"]
+
+
 def ssh_command(
     way_in: Door, alias: str, user: str, beyond: str | None, options: Sequence[str]
 ) -> list[str]:
     """To the VM behind the door or, by way of it, to the address `beyond`."""
-    # Every tunnel is 127.0.0.1, so a host key is filed under a name of its own.
-    first = ["-p", str(way_in.port), "-o", f"HostKeyAlias={alias}"]
     ssh = [program("ssh"), "-l", user, *options]
     if not beyond:
-        return [*ssh, *first, way_in.host]
-    if not way_in.process:
-        return [*ssh, beyond]
-    hop = shlex.join([*ssh, *first, way_in.host]).replace("%", "%%")
-    return [*ssh, "-o", f"ProxyCommand={hop} -W %h:%p", beyond]
+        return [*ssh, *_through(way_in, alias)]
+    return [*ssh, *(hop_option(ssh, way_in, alias) if way_in.process else []), beyond]

@@ -11,11 +11,24 @@ class VmSize(NamedTuple):
     vcpus: int
     memory_gib: float
     architecture: str
-    has_gpu: bool
-    infiniband: bool
+    gpus: int
+    gpu_model: str
+    gpu_memory_gib: int
+    """Of each."""
+    gpu_generation: str
+    infiniband_gbps: int
+    """In all."""
     quota_family: str
     retired: bool
     retirement_date: str
+
+    @property
+    def has_gpu(self) -> bool:
+        return self.gpus > 0
+
+    @property
+    def infiniband(self) -> bool:
+        return self.infiniband_gbps > 0
 
 
 @cache
@@ -28,8 +41,11 @@ def vm_sizes() -> dict[str, VmSize]:
                 vcpus=int(row["vcpus"]),
                 memory_gib=float(row["memory_gib"]),
                 architecture=row["architecture"],
-                has_gpu=row["gpu_count"] != "0",
-                infiniband=row["infiniband_gbps"] not in ("", "0"),
+                gpus=int(row["gpu_count"]),
+                gpu_model=row["gpu_model"],
+                gpu_memory_gib=int(row["gpu_memory_gib"] or 0),
+                gpu_generation=row["gpu_architecture"],
+                infiniband_gbps=int(row["infiniband_gbps"] or 0),
                 quota_family=row["quota_family"],
                 retired=row["retired"] == "true",
                 retirement_date=row["retirement_date"],

@@ -71,7 +71,8 @@ def ssh(target: str | None, command: tuple[str, ...], file: Path, identity: str 
 @click.argument("target", required=False)
 @file_option
 @click.option("--port", type=click.IntRange(1, 65535), help="Default: 8443, 3390 or 2222.")
-def tunnel(target: str | None, file: Path, port: int | None) -> None:
+@click.option("--ssh", "to_ssh", is_flag=True, help="Lead to the server's SSH, not its web UI.")
+def tunnel(target: str | None, file: Path, port: int | None, to_ssh: bool) -> None:
     """Reach CycleCloud's web UI, or the jump box, until Ctrl-C.
 
     \b
@@ -84,7 +85,9 @@ def tunnel(target: str | None, file: Path, port: int | None) -> None:
     layout = session.layout(file)
     target = _machine(layout, target)
     desktop = ("rdp", 3389, 3390) if _is_windows(layout, target) else ("ssh", 22, 2222)
-    scheme, remote, local = ("https", 443, 8443) if target == "cyclecloud" else desktop
+    scheme, remote, local = (
+        ("https", 443, 8443) if target == "cyclecloud" and not to_ssh else desktop
+    )
     vm = _machines(layout)[target]
     with door(session.environment(layout), layout, vm, remote, port or local) as way_in:
         print_text(f"{scheme}://{way_in.host}:{way_in.port}")

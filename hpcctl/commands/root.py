@@ -19,6 +19,7 @@ from hpcctl.commands import (
     doctor,
     drift,
     env,
+    gpu,
     lustre,
     requirements,
     state,
@@ -48,6 +49,7 @@ _FAMILIES: dict[str, list[click.Command]] = {
         cluster.cluster,
         lustre.lustre,
         batch.batch,
+        gpu.gpu,
     ],
     "Repair it": [drift.import_drift, state.state],
 }

@@ -54,9 +54,13 @@ def egress(layout: Layout) -> list[Egress]:
             ),
         ]
     images = [image for pool in layout.batch_pools.values() for image in pool.container_images]
+    images += [pool.dcgm_image for pool in site.gpu_pools.values() if pool.dcgm_exporter]
     if images:
         hosts = tuple(sorted(set(map(_registry, images))))
-        found.append(Egress("hpc", hosts, _HTTPS, "Batch nodes pull container images"))
+        found.append(Egress("hpc", hosts, _HTTPS, "Nodes pull container images"))
+    if sources := {p.package_repository for p in site.gpu_pools.values() if p.package_repository}:
+        hosts = tuple(sorted({urlsplit(source).netloc for source in sources}))
+        found.append(Egress("hpc", hosts, _HTTPS, "GPU nodes install NVIDIA's software"))
     if site.lustre:
         found += [
             Egress("lustre", tuple(_LUSTRE_TAGS.split()), _HTTPS, "Managed Lustre's own services"),

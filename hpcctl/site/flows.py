@@ -38,6 +38,7 @@ def flows(layout: Layout) -> dict[str, list[Flow]]:
     if layout.site.network.existing:  # These are only requests to its owners, who may narrow them.
         people, outside = people or _VNET, outside or ("Internet",)
     jumpbox = layout.site.jumpbox
+    has_metrics = any(pool.dcgm_exporter for pool in layout.site.gpu_pools.values())
     by_role = {
         "bastion": [*_bastion_flows(outside), deny_all],
         "cyclecloud": [
@@ -58,6 +59,7 @@ def flows(layout: Layout) -> dict[str, list[Flow]]:
             Flow(120, "server-to-nodes", server, ("22",)),
             Flow(130, "lustre-to-nodes", subnet("lustre"), _LUSTRE_PORTS),
             Flow(140, "jumpbox-to-nodes", subnet("jumpbox"), ("22",)),
+            Flow(150, "jumpbox-to-metrics", subnet("jumpbox") if has_metrics else (), ("9400",)),
             deny_network,
         ],
         "jumpbox": [

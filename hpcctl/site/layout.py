@@ -134,6 +134,16 @@ class Layout:
     def head_zone(self, cluster: Cluster) -> str | None:
         return None if cluster.head_zone == "none" else cluster.head_zone or self.node_zone
 
+    def pool_zone(self, key: str) -> str | None:
+        zone = self.site.gpu_pools[key].zone
+        return str(zone) if zone else self.node_zone
+
+    @property
+    def hop(self) -> str | None:
+        """The VM by way of which SSH reaches a GPU node from Bastion."""
+        jumpbox = self.site.jumpbox
+        return self.jumpbox if jumpbox and jumpbox.os == "linux" else self.server
+
     def file_system(self, key: str) -> str:
         return self.site.lustre[key].name or self.default_name(key)
 
@@ -251,7 +261,8 @@ class Layout:
     def resource_providers(self) -> list[str]:
         wanted = {
             "Batch": self.site.batch,
-            "Compute": self.site.cyclecloud or self.site.jumpbox,
+            "Compute": self.site.cyclecloud or self.site.jumpbox or self.site.gpu_pools,
+            "Insights": any(pool.schedule for pool in self.site.gpu_pools.values()),
             "ManagedIdentity": any(self.identity_users.values()),
             "MarketplaceOrdering": self.site.cyclecloud,
             "Network": True,

@@ -58,6 +58,9 @@ def machines(layout: Layout) -> list[Machines]:
         nodes = Machines(("batch", "pools", key, "size"), pool.size, is_ceiling=pool.autoscale)
         found.append(nodes._replace(number=pool.dedicated_nodes))
         found += [nodes._replace(number=pool.spot_nodes, spot=True)] if pool.spot_nodes else []
+    for key, gpus in site.gpu_pools.items():
+        path = ("gpu_pools", key, "size")
+        found.append(Machines(path, gpus.size, gpus.nodes, gpus.spot, zone=layout.pool_zone(key)))
     return found
 
 

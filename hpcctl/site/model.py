@@ -9,6 +9,7 @@ from hpcctl.site import ids
 from hpcctl.site.batch_model import Batch
 from hpcctl.site.block import Block
 from hpcctl.site.cluster_model import Cluster
+from hpcctl.site.gpu_model import GpuPool
 from hpcctl.site.network_model import Network
 from hpcctl.site.values import (
     Day,
@@ -227,6 +228,7 @@ class Site(Block):
     cyclecloud: CycleCloud | None = Field(None, description="The CycleCloud server.")
     clusters: dict[str, Cluster] = Field({}, description="CycleCloud clusters, by name.")
     batch: Batch | None = Field(None, description="An Azure Batch account and its pools.")
+    gpu_pools: dict[str, GpuPool] = Field({}, description="Scale sets of GPU nodes, by name.")
     jumpbox: Jumpbox | None = Field(None, description="A VM to work from inside the network.")
     storage: Storage = Field(default_factory=Storage, description="The storage accounts.")
     lustre: dict[str, Lustre] = Field({}, description="Managed Lustre file systems, by name.")

@@ -141,6 +141,25 @@ def _time_of_day(text: str) -> str:
     return f"{int(found[1]):02}:{found[2]}"
 
 
+def _without_zone(text: str) -> str:
+    if text.endswith(("UTC", "Z")):
+        raise refusal(
+            f"{shown(text)} names a time zone", "write the time alone, and set `timezone`"
+        )
+    return text
+
+
+def shaped(pattern: str, kind: str) -> AfterValidator:
+    """The key's example serves as the hint."""
+
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text, re.ASCII):
+            raise refusal(f"{shown(text)} is not {kind}", "")
+        return text
+
+    return AfterValidator(check)
+
+
 def _vm_size(text: str) -> str:
     spelled = re.sub(r"\s+", "_", text)
     known = vm_sizes().get(spelled.lower()) or vm_sizes().get(f"standard_{spelled.lower()}")
@@ -190,7 +209,10 @@ Parameter = Annotated[Any, BeforeValidator(_parameter)]
 Guid = Annotated[str, _text(_guid)]
 Region = Annotated[Text, _text(_region)]
 Day = Annotated[_Day, one_of(get_args(_Day)), _text(_day)]
+Days = Annotated[tuple[Day, ...], _text(split_items), list_of({"type": "string"})]
+DAYS: tuple[str, ...] = get_args(_Day)
 TimeOfDay = Annotated[str, _text(_time_of_day)]
+LocalTime = Annotated[TimeOfDay, _text(_without_zone)]
 VmSizeName = Annotated[Text, _text(_vm_size)]
 LustreSkuName = Annotated[
     str, one_of(LUSTRE_SKUS), WithJsonSchema({"type": "string", "enum": list(LUSTRE_SKUS)})

@@ -29,6 +29,7 @@ from hpcctl.terraform.kinds import (
     within_block,
 )
 from hpcctl.terraform.plan import Plan
+from hpcctl.terraform.pools import warn_of_running_nodes
 from hpcctl.terraform.runner import InterruptedRunError, TerraformError
 from hpcctl.terraform.state import State
 from hpcctl.terraform.store import require_in_place
@@ -50,6 +51,7 @@ def plan_changes(space: Workspace, state: State, replace: Sequence[str] = ()) ->
     with space.plan(lifted(hold_back(space, state).config, terms=accepts), flags) as plan:
         require_borrowed_kept(space, plan)
         _warn_of_ignored_edits(plan, Layout(space.site))
+        warn_of_running_nodes(plan)
         yield plan
 
 

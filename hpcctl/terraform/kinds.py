@@ -48,6 +48,8 @@ LUSTRE = "azurerm_managed_lustre_file_system"
 PEERING = "azurerm_virtual_network_peering"
 ROLE_ASSIGNMENT = "azurerm_role_assignment"
 RUN_COMMAND = "azurerm_virtual_machine_run_command"
+SCALE_SET = "azurerm_linux_virtual_machine_scale_set"
+SCHEDULE = "azurerm_monitor_autoscale_setting"
 SERVER = "azurerm_virtual_machine"
 WAIT = "time_sleep"
 
@@ -281,6 +283,39 @@ KINDS = {
         },
         costs_by_the_hour=True,
         unread=("stop_pending_resize_operation", "fixed_scale.node_deallocation_method"),
+    ),
+    # Which of their updates take nodes away is judged in pools.py.
+    SCALE_SET: Kind(
+        "gpu_pools.{key}",
+        "{group}/providers/Microsoft.Compute/virtualMachineScaleSets/{name}",
+        COMPUTE_API,
+        {
+            "sku": "{block}.size",
+            "instances": "{block}.nodes",
+            "priority": "{block}.spot",
+            "eviction_policy": "{block}.spot",
+            "zones": "{block}.zone lustre",
+            "source_image_reference": "{block}.image {block}.size",
+            "source_image_id": "{block}.image",
+            "os_disk": "{block}.boot_disk_gib",
+            "single_placement_group": "{block}.infiniband",
+            "proximity_placement_group_id": "{block}.infiniband",
+            "admin_username": "admin.username",
+            "admin_ssh_key": "admin.ssh_public_key admin.ssh_public_key_file",
+        },
+        costs_by_the_hour=True,
+        unread=("timeouts", "custom_data"),
+    ),
+    SCHEDULE: Kind(
+        "gpu_pools.{key}.schedule",
+        "{group}/providers/Microsoft.Insights/autoScaleSettings/{name}",
+        "2022-10-01",
+    ),
+    "azurerm_proximity_placement_group": Kind(
+        "gpu_pools.{key}",
+        "{group}/providers/Microsoft.Compute/proximityPlacementGroups/{name}",
+        COMPUTE_API,
+        {"zone": "{block}.zone lustre", "allowed_vm_sizes": "{block}.size"},
     ),
     # The name is a GUID of anyone's choosing, so it is found by scope, role and principal.
     ROLE_ASSIGNMENT: Kind(

@@ -18,6 +18,7 @@ from hpcctl.terraform.kinds import (
     within_block,
 )
 from hpcctl.terraform.plan import Change, Plan
+from hpcctl.terraform.pools import takes_nodes_away
 
 Risk = Literal["safe", "disruptive", "data-loss"]
 
@@ -46,7 +47,10 @@ def judge(plan: Plan, written: Collection[str]) -> list[Verdict]:
     causes = _Causes(plan, written)
     verdicts = []
     for change in plan.changes:
-        loses, disrupts = _blocks_lost(change, plan), _disrupts(change)
+        loses, disrupts = (
+            _blocks_lost(change, plan),
+            _disrupts(change) or takes_nodes_away(change, plan),
+        )
         keys = causes.of(change)
         if effect := effect_of(change, plan):
             loses = [block_of(change.address)] if effect.loses_home else []

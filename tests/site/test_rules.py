@@ -73,6 +73,14 @@ def pool(**keys):
     return {"batch.pools.p": {"size": "Standard_HB176rs_v4", "dedicated_nodes": 2, **keys}}
 
 
+def gpus(size="ND96isr_H100_v5", **keys):
+    return {"gpu_pools.g": {"size": size, "nodes": 2, **keys}}
+
+
+def hours(**keys):
+    return gpus(schedule={"days": "mon", "start": "08:00", "stop": "19:00", **keys})
+
+
 PLAIN_IMAGE = "Canonical:ubuntu-24_04-lts:server"
 ONE_SUBNET = {"network.subnets.cyclecloud.name": "all", "network.subnets.hpc.name": "all"}
 SPOKE = {
@@ -158,6 +166,52 @@ CASES = [
         "nodes-fit-subnet",
         pool(spot_nodes=10) | subnet("hpc", "10.0.8.0/28"),
         pool(spot_nodes=9) | subnet("hpc", "10.0.8.0/28"),
+    ),
+    ("gpu-size", gpus("HB176rs_v4"), gpus("NC4as_T4_v3")),
+    ("gpu-size", gpus("NC4as_T4_v3", infiniband=True), gpus(infiniband=True)),
+    ("mpi-nodes", gpus(infiniband=True, nodes=101), gpus(nodes=101)),
+    (
+        "rdma-range",
+        gpus(infiniband=True) | {SPACE: "172.16.128.0/20"},
+        gpus(infiniband=True) | {SPACE: "172.17.0.0/20"},
+    ),
+    ("nvidia-only", gpus("ND96isr_MI300X_v5", mig="off"), gpus("ND96isr_MI300X_v5")),
+    ("mig-profile", gpus(mig="1g.5gb"), gpus("ND96asr_v4", mig="1g.5gb")),
+    ("mig-profile", gpus("NC4as_T4_v3", mig="1g.5gb"), gpus("NC4as_T4_v3", mig=False)),
+    ("cuda-version", gpus(cuda_version="11.7"), gpus(cuda_version="11.8")),
+    ("cuda-version", gpus("ND40rs_v2", cuda_version="13.0"), gpus("ND40rs_v2", cuda_version=12.9)),
+    ("driver-version", gpus(driver_version="515.105.01"), gpus(driver_version=520)),
+    (
+        "driver-version",
+        gpus(driver_version=575, cuda_version="13.0"),
+        gpus(driver_version=580, cuda_version="13.0"),
+    ),
+    (
+        "driver-behind-cuda",
+        gpus(driver_version="550.54.13", cuda_version="12.4"),
+        gpus(driver_version="550.54.14", cuda_version="12.4"),
+    ),
+    ("power-limit", gpus(power_limit_watts=701), gpus(power_limit_watts=700)),
+    ("nccl-variable", gpus(nccl_env={"A": 'b"'}), gpus(nccl_env={"A": "^=b:1,c"})),
+    (
+        "nccl-advice",
+        gpus(nccl_env={"NCCL_SOCKET_IFNAME": "ens"}),
+        gpus(nccl_env={"NCCL_SOCKET_IFNAME": "eth0"}),
+    ),
+    ("gpu-image", gpus(image=PLAIN_IMAGE), gpus(image=PLAIN_IMAGE, lustre_mounts=[])),
+    ("schedule-timezone", hours(timezone="Berlin"), hours(timezone="America/New_York")),
+    ("schedule-timezone", hours(timezone="Asia/Omsk"), hours()),
+    ("schedule-hours", hours(stop="8:00"), hours(stop="7:59")),
+    ("schedule-hours", hours(off_nodes=3), hours(off_nodes=2)),
+    (
+        "gpu-unreachable",
+        gpus() | {"cyclecloud": DROP},
+        gpus() | {"cyclecloud": DROP, "jumpbox": {}},
+    ),
+    (
+        "nodes-fit-subnet",
+        gpus(nodes=12) | subnet("hpc", "10.0.8.0/28"),
+        gpus(nodes=11) | subnet("hpc", "10.0.8.0/28"),
     ),
     ("forbidden-range", {SPACE: "169.254.0.0/16"}, {SPACE: "192.168.0.0/16"}),
     ("public-address-space", {SPACE: "11.0.0.0/16"}, {SPACE: "100.64.0.0/16"}),

@@ -6,7 +6,7 @@ import uuid
 from collections.abc import Iterator
 from typing import Any
 
-from . import networks, rbac, service_rules, services
+from . import networks, rbac, scale_sets, service_rules, services
 from .lustre_jobs import LustreJobs
 from .model import (
     SUBSCRIPTIONS,
@@ -105,6 +105,7 @@ class Arm:
             or self.run_commands.route(request, path)
             or self.lustre_jobs.route(request, path)
             or rbac.route(self.store, request, path)
+            or scale_sets.route(self.store, request, path)
             or services.route(self.store, request, path)
         )
         if special:

@@ -205,4 +205,9 @@ class Offers:
             family, cores = SIZES[machine["properties"]["hardwareProfile"]["vmSize"]]
             used[family] += cores
             used["cores"] += cores
+        for group in self._in(region, "Microsoft.Compute/virtualMachineScaleSets"):
+            family, cores = SIZES[group["sku"]["name"]]
+            is_spot = group["properties"]["virtualMachineProfile"].get("priority") == "Spot"
+            for name in ["lowPriorityCores"] if is_spot else [family, "cores"]:
+                used[name] += cores * group["sku"]["capacity"]
         return [self._usage(name, number) for name, number in used.items()]

@@ -300,6 +300,8 @@ def _scale_set(store: Store, new: Json, old: Json) -> None:
     profile = new["properties"].get("virtualMachineProfile", {})
     # The azurerm importer crashes on an extension profile that has no list.
     profile.setdefault("extensionProfile", {}).setdefault("extensions", [])
+    if custom_data := profile.get("osProfile", {}).get("customData"):
+        new["standinCustomData"] = custom_data  # For tests to read. No client does.
     hide_secrets(profile)
     drop_empty_capabilities(new["properties"])
     new["properties"]["uniqueId"] = guid(new["id"])

@@ -10,6 +10,7 @@ from hpcctl.site.rules import (
     batch,
     borrowing,
     clusters,
+    gpu,
     lustre,
     machines,
     names,
@@ -34,6 +35,7 @@ SUBJECTS = (
     nodes,
     clusters,
     batch,
+    gpu,
     tags,
     waivers,
 )

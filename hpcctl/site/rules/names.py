@@ -85,6 +85,15 @@ _KEY = Form(
     rf"(?=[A-Za-z]){_ALPHANUMERIC_ENDS}",
     "letters, digits and inner _ or -, starting with a letter",
 )
+# It starts host names, ends a VM's name of 64 characters, and names an Ansible group.
+_GPU_POOL = Form(
+    "a GPU pool",
+    1,
+    23,
+    r"(?!(all|ungrouped|localhost)$)[a-z]([a-z0-9-]*[a-z0-9])?",
+    "lower-case letters, digits and inner hyphens, starting with a letter, and not `all`",
+    lower_case=True,
+)
 _RESERVED_SUBNETS = (
     "AzureBastionSubnet GatewaySubnet AzureFirewallSubnet AzureFirewallManagementSubnet "
     "RouteServerSubnet"
@@ -109,6 +118,8 @@ def site_name(layout: Layout) -> Iterator[Problem]:
 @rule(waivable=False)
 def key_name(layout: Layout) -> Iterator[Problem]:
     """The key of a file system or a pool becomes part of its Terraform address."""
+    for key in layout.site.gpu_pools:
+        yield from _GPU_POOL.problems(("gpu_pools", key), key)
     for key in layout.batch_pools:
         yield from _KEY.problems(("batch", "pools", key), key)
     for key in layout.site.lustre:

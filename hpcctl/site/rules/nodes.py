@@ -1,10 +1,13 @@
 """What holds for nodes, whether they are in a cluster's queue or in a pool."""
 
 from collections.abc import Iterator
+from ipaddress import IPv4Network
 from typing import NamedTuple
 
 from hpcctl.catalog.vm_sizes import vm_sizes
+from hpcctl.site.batch_model import BatchPool
 from hpcctl.site.findings import KeyPath, nearest, shown
+from hpcctl.site.gpu_model import GpuPool
 from hpcctl.site.layout import Layout
 from hpcctl.site.machines import addresses_needed
 from hpcctl.site.ranges import RESERVED_ADDRESSES
@@ -13,6 +16,7 @@ from hpcctl.site.rules.network import SPACE, cidr_path, free_range_hint
 from hpcctl.site.rules.registry import Problem, rule
 
 _MOST_ON_A_FABRIC = 100
+_RDMA_RANGE = IPv4Network("172.16.0.0/16")
 
 
 class _Coupled(NamedTuple):
@@ -37,6 +41,10 @@ def _coupled(layout: Layout) -> Iterator[_Coupled]:
             spot = "spot_nodes" if pool.spot_nodes else None
             path = ("batch", "pools", key)
             yield _Coupled(path, pool.size, pool.most_nodes, "dedicated_nodes", spot)
+    for key, gpus in layout.site.gpu_pools.items():
+        if gpus.infiniband:
+            spot = "spot" if gpus.spot else None
+            yield _Coupled(("gpu_pools", key), gpus.size, gpus.nodes, "nodes", spot)
 
 
 @rule()
@@ -60,11 +68,25 @@ def mpi_nodes(layout: Layout) -> Iterator[Problem]:
             yield Problem((*group.path, group.nodes_key), message, hint)
 
 
+@rule()
+def rdma_range(layout: Layout) -> Iterator[Problem]:
+    """The InfiniBand network of a pool uses 172.16.0.0/16 on every node."""
+    space = layout.site.network.address_space
+    ranges: dict[KeyPath, IPv4Network] = {SPACE: space} if space else {}
+    ranges = ranges or {cidr_path(role): cidr for role, cidr in layout.ranges.items()}
+    has_fabric = any(group.path[0] != "clusters" for group in _coupled(layout))
+    for path, cidr in ranges.items():
+        if has_fabric and cidr.overlaps(_RDMA_RANGE):
+            message = f"{cidr} overlaps {_RDMA_RANGE}, which InfiniBand takes"
+            yield Problem(path, message, "use 10.0.0.0/16" if space else "ask for another subnet")
+
+
 @rule("warning")
 def mpi_without_infiniband(layout: Layout) -> Iterator[Problem]:
     """MPI then runs over Ethernet, many times slower."""
     for group in _coupled(layout):
-        if (size := vm_sizes().get(group.size.lower())) and not size.infiniband:
+        size = vm_sizes().get(group.size.lower())
+        if size and not size.infiniband and group.path[0] != "gpu_pools":  # There it is an error.
             message = f"{size.name} has no InfiniBand"
             yield Problem((*group.path, "size"), message, "use Standard_HB176rs_v4")
 
@@ -81,12 +103,15 @@ def mpi_on_spot(layout: Layout) -> Iterator[Problem]:
 @rule(waivable=False)
 def unknown_file_system(layout: Layout) -> Iterator[Problem]:
     """`lustre_mounts` lists keys of the `lustre` block."""
-    for key, pool in layout.batch_pools.items():
+    pools: dict[KeyPath, BatchPool | GpuPool] = {}
+    pools |= {("batch", "pools", key): pool for key, pool in layout.batch_pools.items()}
+    pools |= {("gpu_pools", key): pool for key, pool in layout.site.gpu_pools.items()}
+    for path, pool in pools.items():
         for index, name in enumerate(pool.lustre_mounts or ()):
             if name not in layout.site.lustre:
                 close = nearest(name, layout.site.lustre)
                 yield Problem(
-                    ("batch", "pools", key, "lustre_mounts", index),
+                    (*path, "lustre_mounts", index),
                     f"the site has no file system {shown(name)}",
                     f"use {close}" if close else "add it to `lustre`, or delete this entry",
                     (("lustre", name),),

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from hpcctl.errors import HpcctlError
 from hpcctl.site.findings import nearest
-from hpcctl.terraform.config import Json, freeze, read_only, resources, without
+from hpcctl.terraform.config import Json, freeze, read_only, references, resources, without
 from hpcctl.terraform.drift.locator import Locator
 from hpcctl.terraform.drift.ownership import other_owner
 from hpcctl.terraform.kinds import KINDS, type_of
@@ -75,6 +75,13 @@ def _fill_in_unread(space: Workspace, imported: Mapping[str, str]) -> None:
     if not unread:
         return
     state, declared = space.store.read(), resources(space.config)
+    # Only a plan can work out what refers to another resource.
+    if computed := [(a, name) for a, name in unread if references(declared[a].get(name))]:
+        targets = [f"-target={address}" for address, _ in computed]
+        with space.plan(read_only(space.config), targets) as plan:
+            planned = {change.address: change.raw["after"] for change in plan.changes}
+        for address, name in computed:
+            declared[address] = declared[address] | {name: planned.get(address, {}).get(name)}
     for address, name in unread:
         block, _, argument = name.rpartition(".")
         attributes, wanted = state.instances[address]["attributes"], declared[address]

@@ -1,0 +1,278 @@
+"""`hpcctl gpu`."""
+
+import json
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from hpcctl.commands import session
+from hpcctl.commands.options import (
+    DIFFERENCES_FOUND,
+    choose,
+    confirm,
+    file_option,
+    json_option,
+    print_json,
+    print_table,
+    print_text,
+    require_extra,
+    yes_option,
+)
+from hpcctl.console import count, say, warn
+from hpcctl.errors import HpcctlError
+
+if TYPE_CHECKING:
+    from hpcctl.gpu.inventory import Node
+    from hpcctl.site.layout import Layout
+
+_pool_argument = click.argument("pool", required=False)
+_port_option = click.option(
+    "--port",
+    type=click.IntRange(1, 65535),
+    default=2222,
+    show_default=True,
+    help="Where `hpcctl tunnel` will listen.",
+)
+
+
+def _ansible_options(command: Callable[..., None]) -> Callable[..., None]:
+    key = click.Path(exists=True, dir_okay=False, resolve_path=True)
+    command = click.option("-i", "--identity", type=key, help="Your private key.")(command)
+    return click.option("-e", "--extra-vars", "extras", multiple=True, help="For Ansible.")(command)
+
+
+def _pools(layout: "Layout", name: str | None) -> list[str]:
+    pools = layout.site.gpu_pools
+    chosen = [choose("GPU pool", name, pools)] if name or not pools else sorted(pools)
+    for key in [key for key in chosen if not pools[key].is_nvidia]:
+        warn(f"{key} is left out: the roles are for NVIDIA GPUs")
+        chosen.remove(key)
+    return chosen
+
+
+def _nodes(layout: "Layout", pools: list[str]) -> "list[Node]":
+    from hpcctl.gpu.inventory import live_nodes
+
+    azure = session.azure(layout)
+    return [node for pool in pools for node in live_nodes(azure, layout, pool)]
+
+
+def _hop(layout: "Layout") -> str | None:
+    if layout.site.bastion and not layout.hop:
+        raise HpcctlError(
+            "Bastion's tunnel needs a Linux VM to end at", "add `jumpbox: {}`, and apply"
+        )
+    return layout.hop if layout.site.bastion else None
+
+
+def _inventory_for_others(
+    layout: "Layout", nodes: "list[Node]", pools: list[str], port: int
+) -> Any:
+    from hpcctl.azure.access import Door
+    from hpcctl.gpu.inventory import inventory
+
+    return inventory(layout, pools, nodes, Door("127.0.0.1", port) if _hop(layout) else None)
+
+
+def _running(layout: "Layout", name: str | None) -> "list[Node]":
+    require_extra("gpu", "ansible")
+    pools = _pools(layout, name)
+    if not (nodes := _nodes(layout, pools)):
+        raise HpcctlError("no node is running", "look at the pool's `nodes` and `schedule`")
+    for key in pools:
+        pool, found = layout.site.gpu_pools[key], sum(node.pool == key for node in nodes)
+        if found < (pool.schedule.off_nodes if pool.schedule else pool.nodes):
+            warn(f"{key} has {found} of its {pool.nodes} nodes")
+    return nodes
+
+
+@contextmanager
+def _reached(layout: "Layout", nodes: "list[Node]", identity: str | None) -> Iterator[Path]:
+    """A folder to run Ansible in, with the tunnel open."""
+    from hpcctl.azure.access import door
+    from hpcctl.gpu.inventory import inventory
+    from hpcctl.gpu.playbooks import workshop
+
+    with ExitStack() as opened:
+        hop, tunnel = _hop(layout), None
+        if hop:
+            tunnel = opened.enter_context(door(session.environment(layout), layout, hop, 22))
+        pools = sorted({node.pool for node in nodes})
+        yield opened.enter_context(workshop(inventory(layout, pools, nodes, tunnel, identity)))
+
+
+@click.group()
+def gpu() -> None:
+    """Configure and check GPU pools, with Ansible.
+
+    \b
+    Example:
+      hpcctl gpu configure && hpcctl gpu check
+    """
+
+
+@gpu.command()
+@file_option
+@click.option("--list", "_", is_flag=True, expose_value=False, help="Print all; the default.")
+@click.option("--host", help="Print one node's variables.")
+@_port_option
+@click.option("--json", is_flag=True, expose_value=False, hidden=True)
+def inventory(file: Path, host: str | None, port: int) -> None:
+    """Print the live nodes as an Ansible dynamic inventory.
+
+    With Bastion, Ansible reaches them while `hpcctl tunnel jumpbox` runs.
+
+    \b
+    Example:
+      hpcctl gpu inventory --list
+    """
+    from hpcctl.gpu.inventory import as_script_output
+
+    layout = session.layout(file)
+    pools = _pools(layout, None)
+    found = as_script_output(_inventory_for_others(layout, _nodes(layout, pools), pools, port))
+    print_json(found["_meta"]["hostvars"].get(host, {}) if host else found)
+
+
+@gpu.command()
+@_pool_argument
+@file_option
+@click.option("--check", is_flag=True, help="Change nothing, and exit 3 if something would change.")
+@click.option(
+    "--batch-size",
+    type=click.IntRange(1),
+    help="Change this many nodes at a time, and stop at the first group that fails.",
+)
+@click.option("--reboot", is_flag=True, help="Restart a node if a new MIG mode needs it.")
+@_ansible_options
+@yes_option
+def configure(
+    pool: str | None,
+    file: Path,
+    check: bool,
+    batch_size: int | None,
+    reboot: bool,
+    identity: str | None,
+    extras: tuple[str, ...],
+    yes: bool,
+) -> None:
+    """Verify the nodes' software, and apply the pool's settings.
+
+    \b
+    Example:
+      hpcctl gpu configure train --check
+      hpcctl gpu configure train --batch-size 4
+    """
+    from hpcctl.gpu.playbooks import run
+
+    layout = session.layout(file)
+    nodes = _running(layout, pool)
+    if not check:
+        restarts = ", and restart those that need it" if reboot else ""
+        confirm(f"Configure {count(len(nodes), 'node')}{restarts}?", yes)
+    variables = {
+        "gpu_settings_reboot": reboot,
+        **({"gpu_batch_size": batch_size} if batch_size else {}),
+    }
+    with _reached(layout, nodes, identity) as folder:
+        outcome = run(folder, "configure.yml", variables, extras, check=check)
+    results = [(node, outcome.get(node.name, "not run")) for node in nodes]
+    words = {"changed": "would change"} if check else {}
+    print_table(
+        [("node", "pool", "result"), *((n.name, n.pool, words.get(r, r)) for n, r in results)]
+    )
+    if bad := [node.name for node, result in results if result in ("failed", "unreachable")]:
+        raise HpcctlError(f"not configured: {', '.join(bad)}", "Ansible's output above says why")
+    if "not run" in (result for _, result in results):
+        raise HpcctlError("Ansible did not run to its end", "its output above says why")
+    if check and "changed" in outcome.values():
+        raise click.exceptions.Exit(DIFFERENCES_FOUND)
+
+
+@gpu.command()
+@_pool_argument
+@file_option
+@click.option("--quick", is_flag=True, help="Skip the health checks and the bandwidth test.")
+@_ansible_options
+@json_option
+def check(
+    pool: str | None,
+    file: Path,
+    quick: bool,
+    identity: str | None,
+    extras: tuple[str, ...],
+    as_json: bool,
+) -> None:
+    """Test each node: GPUs, versions, links, mounts, health, bandwidth.
+
+    The last two take minutes, and skip a node whose GPUs are in use. Exits 1 if a check fails.
+
+    \b
+    Example:
+      hpcctl gpu check train --json
+    """
+    from hpcctl.gpu.playbooks import run
+    from hpcctl.gpu.verdicts import CHECKS, Verdict, judge
+
+    layout = session.layout(file)
+    nodes = _running(layout, pool)
+    verdicts: dict[str, dict[str, Verdict]] = {}
+    with _reached(layout, nodes, identity) as folder:
+        run(folder, "check.yml", {"gpu_facts_load": not quick}, extras)
+        reports = {path.stem: json.loads(path.read_bytes()) for path in folder.glob("results/*")}
+    for key, block in layout.site.gpu_pools.items():
+        own = {node.name: reports.get(node.name) for node in nodes if node.pool == key}
+        verdicts |= judge(block, layout.mounts_of(block.lustre_mounts).values(), own)
+    if as_json:
+        entries = [
+            {"name": n.name, "pool": n.pool, "address": n.address}
+            | {"versions": reports.get(n.name, {}).get("versions", {})}
+            | {"checks": {name: item._asdict() for name, item in verdicts[n.name].items()}}
+            for n in nodes
+        ]
+        print_json({"nodes": entries})
+    else:
+        rows = ([n.name, *(verdicts[n.name][name].status for name in CHECKS)] for n in nodes)
+        print_table([("node", *CHECKS), *rows])
+        notes: dict[str, list[str]] = {}
+        for node in nodes:
+            for name, (status, detail) in verdicts[node.name].items():
+                if status != "passed" or name == "nccl":
+                    notes.setdefault(f"{status} {name}: {detail}", []).append(node.name)
+        print_text("".join(f"\n{note}  ({', '.join(notes[note])})" for note in sorted(notes)))
+    if bad := [
+        n for n, found in verdicts.items() if any(v.status == "failed" for v in found.values())
+    ]:
+        hint = "run `hpcctl gpu configure`; if the hardware is at fault, delete the node and apply"
+        raise HpcctlError(f"failed: {', '.join(bad)}", hint)
+
+
+@gpu.command()
+@click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
+@file_option
+@_port_option
+def export(folder: Path, file: Path, port: int) -> None:
+    """Write the playbooks, roles and inventory, to run them yourself.
+
+    \b
+    Example:
+      hpcctl gpu export ansible
+    """
+    from hpcctl.gpu import playbooks
+
+    layout = session.layout(file)
+    pools = _pools(layout, None)
+    try:
+        nodes = _nodes(layout, pools)
+    except HpcctlError as error:
+        warn(f"the inventory has the pools and no nodes: {error.message}")
+        nodes = []
+    note = "# The nodes at the time of the export. `hpcctl gpu inventory` lists the live ones.\n"
+    playbooks.export(folder, _inventory_for_others(layout, nodes, pools, port), note)
+    print_text(str(folder))
+    target = "jumpbox" if layout.hop == layout.jumpbox else "cyclecloud --ssh"
+    tunnel = f"keep `hpcctl tunnel {target} --port {port}` open, and " if _hop(layout) else ""
+    say(f"Next: {tunnel}run `ansible-playbook configure.yml` in that folder.")

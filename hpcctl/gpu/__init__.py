@@ -1,0 +1,1 @@
+"""GPU pools: cloud-init, the inventory, and Ansible. Only the last needs the `gpu` extra."""

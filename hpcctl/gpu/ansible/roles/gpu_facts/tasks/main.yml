@@ -1,0 +1,12 @@
+---
+- name: Look at the node
+  ansible.builtin.command:
+    argv: "{{ ['python3', '-'] + (['--load', gpu.message] if gpu_facts_load | bool else []) }}"
+    stdin: "{{ lookup('ansible.builtin.file', 'probe.py') }}"
+  register: gpu_facts_probe
+  changed_when: false
+  check_mode: false
+
+- name: Keep what was seen
+  ansible.builtin.set_fact:
+    gpu_facts_node: "{{ gpu_facts_probe.stdout | from_json }}"

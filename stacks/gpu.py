@@ -1,0 +1,35 @@
+"""The GPU pools."""
+
+from typing import TYPE_CHECKING
+
+from constructs_lib.gpu import ScaleSet
+from hpcctl.gpu.cloud_init import cloud_config, placeholder
+from hpcctl.site.layout import Layout
+from stacks.escaping import escaped
+from stacks.outputs import add_output
+
+if TYPE_CHECKING:
+    from stacks.site import SiteStack
+
+
+def add_gpu_pools(stack: "SiteStack", layout: Layout) -> None:
+    """`layout` is unescaped, as cloud-init is encoded whole."""
+    admin, built = escaped(layout.site.admin), {}
+    for key, pool in sorted(layout.site.gpu_pools.items()):
+        mounts = layout.mounts_of(pool.lustre_mounts)
+        addresses = [stack.lustre[name].mgs_address for name in mounts]
+        nodes = ScaleSet(
+            stack,
+            key,
+            group=stack.group,
+            subnet=stack.subnets["hpc"],
+            name=layout.default_name(key),
+            settings=escaped(pool),
+            zone=layout.pool_zone(key),
+            admin_username=admin.username,
+            ssh_public_key=admin.ssh_public_key or "",
+            cloud_config=cloud_config(pool, list(mounts.values())),
+            late_values={placeholder(index): item for index, item in enumerate(addresses)},
+        )
+        built[key] = {"id": nodes.id, "principal_id": nodes.principal_id}
+    add_output(stack, "gpu_pools", "Scale sets, and the identity that their nodes share.", built)

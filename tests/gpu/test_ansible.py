@@ -1,0 +1,203 @@
+"""Real Ansible, by way of a fake `ssh`, on folders that play the nodes."""
+
+import json
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support.commands import invoke
+from tests.support.gpu_nodes import AZ, PYTHON, SSH, Node, seed, write
+
+pytestmark = pytest.mark.slow
+
+BIN = Path(sys.executable).parent
+CHECKPOINT = 'echo \'{{ lookup("pipe", "id") }}\' {% x %} ${y} "é"\nno: 1:30'
+TRAIN = {
+    "gpu_pools.train.power_limit_watts": 500,
+    "gpu_pools.train.driver_version": "580",
+    "gpu_pools.train.checkpoint_command": CHECKPOINT,
+    "gpu_pools.train.nccl_env": {"NCCL_DEBUG": "WARN", "X": "{{ 6 * 7 }} {%"},
+}
+
+
+class Fleet(dict):
+    def __init__(self, project, folder):
+        self.project, self.folder = project, folder
+        self.variables = json.dumps(
+            {
+                "gpu_root": f"{folder}/{{{{ ansible_host }}}}",
+                "ansible_python_interpreter": str(PYTHON),
+            }
+        )
+
+    def start(self, changes=TRAIN, **sizes):
+        self.project.write(changes, "gpu")
+        for name, address in seed(self.project, **{"train": 0, "dev": 0} | sizes).items():
+            self[name] = Node(self.folder / address, 8 if "train" in name else 1)
+        return self.values()
+
+    def hpcctl(self, *arguments, status=0):
+        return invoke("gpu", *arguments, "-e", self.variables, status=status)
+
+    def configure(self, *arguments, status=0):
+        done = self.hpcctl("configure", "--yes", *arguments, status=status)
+        rows = [line.split(maxsplit=2) for line in done.stdout.splitlines()[1:]]
+        return [result for _, _, result in rows], done.stderr
+
+
+@pytest.fixture
+def fleet(in_cloud, tmp_path, monkeypatch):
+    write(tmp_path / "bin" / "ssh", SSH, 0o755)
+    write(tmp_path / "bin" / "az", AZ, 0o755)
+    for name, value in {
+        "PATH": f"{tmp_path / 'bin'}:{BIN}:{os.environ['PATH']}",
+        "NODES": tmp_path / "nodes",
+        "ANSIBLE_HOME": tmp_path / "ansible",
+        "ANSIBLE_REMOTE_TMP": tmp_path / "remote",
+        "ANSIBLE_SSH_TRANSFER_METHOD": "piped",
+        "ANSIBLE_SSH_USETTY": "0",
+    }.items():
+        monkeypatch.setenv(name, str(value))
+    return Fleet(in_cloud, tmp_path / "nodes")
+
+
+def settings_of(node):
+    return {(gpu["persistence"], gpu["watts"], gpu["mode"]) for gpu in node.state["gpus"]}
+
+
+def test_settings_survive_a_reboot_and_a_second_run_changes_nothing(fleet):
+    dev, train = fleet.start(train=1, dev=1)
+    assert fleet.configure("train", "--check", status=3)[0] == ["would change"]
+    assert not (train.root / "etc/hpcctl-gpu.json").exists()
+    assert settings_of(train) == {("Disabled", 700, "Default")}
+
+    assert fleet.configure("--reboot")[0] == ["changed"] * 2
+    train.reboot()
+    assert settings_of(train) == {("Enabled", 500, "Exclusive_Process")}
+    assert dev.state["gpus"][0]["instances"] == ["1g.10gb"] * 7
+    assert (train.root / "proc/sys/kernel/random/boot_id").read_text() != "first"
+    written = json.loads((train.root / "etc/hpcctl-gpu.json").read_text())
+    assert written["checkpoint_command"] == CHECKPOINT
+    assert (train.root / "etc/environment").read_text().splitlines() == [
+        'PATH="/usr/bin"',
+        "# BEGIN hpcctl",
+        'NCCL_DEBUG="WARN"',
+        'X="{{ 6 * 7 }} {%"',
+        "# END hpcctl",
+    ]
+    running = [
+        {name for name, unit in n.state["units"].items() if unit["active"]} for n in (train, dev)
+    ]
+    assert running[0] - running[1] == {"hpcctl-eviction-watcher"}
+    assert "hpcctl-dcgm-exporter" in running[1] and train.state["installed"] == []
+    assert fleet.configure()[0] == ["unchanged"] * 2
+
+    ssh = (fleet.folder / "ssh.log").read_text().splitlines()
+    (proxy,) = (shlex.split(word) for word in ssh if word.startswith("ProxyCommand="))
+    assert proxy[-4:] == [
+        "HostKeyAlias=training-jumpbox.training-g8y1e4",
+        "127.0.0.1",
+        "-W",
+        "%h:%p",
+    ]
+
+
+def test_a_rolling_change_stops_at_the_first_group_that_fails_and_names_why(fleet):
+    wrong_driver, missing_gpu, spared = fleet.start(train=3)
+    wrong_driver.set(driver="570.86.15")
+    missing_gpu.set(gpus=missing_gpu.state["gpus"][1:])
+    results, said = fleet.configure("--batch-size", 2, status=1)
+    assert results == ["failed", "failed", "not run"]
+    assert "the driver is 570.86.15, and 580 is pinned" in said and "7 of 8 GPUs answer" in said
+    assert "not configured: train-000000, train-000001" in said
+    assert settings_of(spared) == {("Disabled", 700, "Default")}
+
+
+def test_only_an_image_that_lacks_the_software_gets_it(fleet, tmp_path):
+    (plain,) = fleet.start(train=1)
+    plain.uninstall()
+    assert "package_repository" in fleet.configure(status=1)[1]
+
+    # The site file takes only https, so the mirror is set in an export.
+    write(tmp_path / "mirror" / "cuda-archive-keyring.gpg", "key")
+    invoke("gpu", "export", "own")
+    inventory = Path("own/inventory.yml")
+    mirror = f"package_repository: {(tmp_path / 'mirror').as_uri()}"
+    inventory.write_text(inventory.read_text().replace("package_repository:", mirror))
+    command = [BIN / "ansible-playbook", "configure.yml", "-e", fleet.variables]
+    done = subprocess.run(
+        command, cwd="own", stdin=subprocess.DEVNULL, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert plain.state["installed"] == [
+        "nvidia-driver-pinning-580",
+        "nvidia-open",
+        "nvidia-fabricmanager",
+        "cuda-toolkit-13-0",
+        "libnccl2=*+cuda13.0",
+        "nvidia-container-toolkit",
+    ]
+    assert settings_of(plain) == {("Enabled", 500, "Exclusive_Process")}
+
+
+def test_check_names_each_bad_node_and_passes_nothing_that_did_not_run(fleet):
+    good, driver, gpu, link, busy, gone = fleet.start({}, train=6)
+    driver.set(driver="580.65.06", manager="580.65.06")
+    gpu.set(gpus=gpu.state["gpus"][1:], bus_gbps=301, health=("ERROR:  nhc:  GPU count\ndone", 1))
+    link.set(links=[("Down", 10), ("Active", 200), *link.state["links"][2:]])
+    link.set(health=("The vm SKU is currently not supported by Azure health checks.", 0))
+    busy.set(jobs=1)
+    (busy.root / "proc/mounts").write_text("")
+    (busy.root / "bin/ibstat").unlink()
+    shutil.rmtree(gone.root)
+
+    done = fleet.hpcctl("check", "train", "--json", status=1)
+    nodes = json.loads(done.stdout)["nodes"]
+    odd = [
+        {k: v["status"] for k, v in n["checks"].items() if v["status"] != "passed"} for n in nodes
+    ]
+    assert odd[:5] == [
+        {},
+        {"versions": "failed"},
+        {"gpus": "failed", "health": "failed", "nccl": "failed"},
+        {"infiniband": "failed", "health": "skipped"},
+        {"infiniband": "skipped", "mounts": "failed", "health": "skipped", "nccl": "skipped"},
+    ]
+    assert odd[5].pop("reachable") == "failed" and list(odd[5].values()) == ["skipped"] * 6
+    details = [{k: v["detail"] for k, v in n["checks"].items()} for n in nodes]
+    assert "driver 580.65.06, while others have 580.173.02" in details[1]["versions"]
+    assert details[3]["infiniband"] == "mlx5_ib0 is Down; mlx5_ib1 runs at 200 of 400 Gb/s"
+    assert good.state["gpus"][0]["mode"] == "Default"
+    assert (
+        "failed: train-000001, train-000002, train-000003, train-000004, train-000005"
+        in done.stderr
+    )
+
+
+def test_the_inventory_is_a_standard_one_and_the_export_passes_ansible_lint(fleet):
+    fleet.start(train=4, dev=1)
+    write(Path("live"), '#!/bin/sh\nexec hpcctl gpu inventory "$@"\n', 0o755)
+    invoke("gpu", "export", "own")
+    assert "not an empty folder" in invoke("gpu", "export", "own", status=1).stderr
+
+    def listed(source):
+        command = [BIN / "ansible-inventory", "-i", source, "--list"]
+        return json.loads(
+            subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True).stdout
+        )
+
+    live = listed("./live")
+    assert live == listed("own/inventory.yml")
+    assert (len(live["train"]["hosts"]), live["dev"]["hosts"]) == (4, ["dev-000000"])
+    variables = live["_meta"]["hostvars"]["train-000003"]
+    assert variables["ansible_host"] == "10.60.64.107"
+    assert variables["gpu"]["settings"]["checkpoint_command"] == {"__ansible_unsafe": CHECKPOINT}
+
+    lint = [BIN / "ansible-lint", "--offline", "--strict", "--profile=production", "--nocolor"]
+    done = subprocess.run(lint, cwd="own", stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr

@@ -1,0 +1,47 @@
+"""The GPU site."""
+
+import base64
+import json
+
+import pytest
+
+SETS = "Microsoft.Compute/virtualMachineScaleSets"
+POOL = "azurerm_linux_virtual_machine_scale_set"
+
+
+@pytest.mark.slow
+def test_an_apply_neither_reimages_nodes_nor_fights_the_schedule(project):
+    project.name = "training"
+    project.write(example="gpu")
+    project.hpcctl("apply", "--yes")
+    dev, train = project.resources(SETS)
+    config = json.loads(base64.b64decode(train["standinCustomData"]).partition(b"\n")[2])
+    assert config["mounts"][0][:3] == ["10.60.4.4@tcp:/lustrefs", "/lustre", "lustre"]
+    assert len(project.json("gpu", "inventory")["train"]["hosts"]) == 16
+
+    project.cloud.store.put(dev["id"], dev | {"sku": dev["sku"] | {"capacity": 0}})  # Night falls.
+    project.state_file.unlink()
+    assert "agree" in project.hpcctl("import-drift", "--yes").stderr
+
+    changes = {
+        "gpu_pools.dev.image": "microsoft-dsvm:ubuntu-hpc:2204",
+        "gpu_pools.dev.mig": "2g.20gb",
+        "gpu_pools.dev.nodes": 1,
+        "gpu_pools.train.nodes": 15,
+    }
+    project.write(changes, "gpu")
+    project.cloud.log.clear()
+    done = project.hpcctl("apply", "--yes")
+    assert {
+        tuple(line.split()[:3]) for line in done.stdout.splitlines() if line[:6] == "update"
+    } == {
+        ("update", "safe", f"{POOL}.dev"),
+        ("update", "disruptive", f"{POOL}.train"),
+        ("update", "disruptive", "azurerm_monitor_autoscale_setting.dev"),
+    }
+    assert "only new nodes of gpu_pools.dev" in done.stderr
+    assert project.requests("POST", "ScaleSets") == project.requests("DELETE") == []
+    assert [item["sku"]["capacity"] for item in project.resources(SETS)] == [0, 15]
+
+    project.hpcctl("destroy", "--yes", "--allow-data-loss", "all")
+    assert project.resources() == []
