@@ -55,7 +55,7 @@ def run(
     What Ansible says is progress, so it goes to stderr.
     """
     # By this Python, as the extra's programs need not be on PATH.
-    command = [sys.executable, "-m", "ansible.cli.playbook", str(folder / playbook)]
+    command = [sys.executable, "-Wignore", "-m", "ansible.cli.playbook", str(folder / playbook)]
     command += ["--inventory", str(folder / "inventory.yml"), *(["--check"] if check else [])]
     options = [f"--extra-vars={item}" for item in (json.dumps(variables), *extras)]
     outcome = {}
