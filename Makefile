@@ -9,7 +9,7 @@ WORKERS ?= 6
 synth: .venv/.installed
 	$(BIN)/python main.py
 
-tools: .venv/.dev .tools/.terraform .tools/.npm .tools/.cloud-init
+tools: .venv/.dev .tools/.terraform .tools/.npm .tools/.cloud-init .tools/.checkov
 
 test: tools
 	$(BIN)/python -m compileall -q hpcctl stacks constructs_lib
@@ -62,4 +62,10 @@ APT := apt-get -qq -o Dir::State::Lists="$(CURDIR)/.tools/apt" -o Dir::Cache="$(
 	$(APT) update
 	cd .tools/apt && $(APT) download cloud-init
 	dpkg -x .tools/apt/cloud-init_*.deb .tools/cloud-init
+	touch $@
+
+# In an environment of its own, as its pins clash with ours.
+.tools/.checkov: scripts/checkov-constraints.txt
+	$(PYTHON) -m venv --clear .tools/checkov
+	.tools/checkov/bin/pip install --quiet --no-compile --constraint $< checkov
 	touch $@

@@ -66,6 +66,8 @@ class ScaleSet(Part):
             },
             admin_username=admin_username,
             admin_ssh_key=[{"username": admin_username, "publicKey": ssh_public_key}],
+            disable_password_authentication=True,
+            encryption_at_host_enabled=settings.encryption_at_host,
             identity={"type": "SystemAssigned"},
             network_interface=[card | {"ipConfiguration": [private]}],
             custom_data=_custom_data(cloud_config, late_values),

@@ -52,6 +52,10 @@ class Storage(Part):
             https_traffic_only_enabled=True,
             allow_nested_items_to_be_public=False,
             shared_access_key_enabled=shared_keys,
+            # A longer-lived signature is logged, and still works.
+            sas_policy={"expiration_period": "30.00:00:00", "expiration_action": "Log"}
+            if shared_keys
+            else None,
             public_network_access_enabled=bool(ip_rules),
             network_rules={"default_action": "Deny", "bypass": ["None"], "ip_rules": [*ip_rules]},
             blob_properties={

@@ -1,4 +1,4 @@
-"""Writes the reference pages for keys and rules from the code."""
+"""Writes the reference pages and the README's picture from the code."""
 
 import inspect
 import json
@@ -6,8 +6,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, get_origin
 
+from hpcctl.diagram import svg
+from hpcctl.diagram.picture import picture
 from hpcctl.site import codes, rules
 from hpcctl.site.block import Block, block_in
+from hpcctl.site.examples import examples
+from hpcctl.site.layout import Layout
+from hpcctl.site.loader import load
 from hpcctl.site.model import Site
 from hpcctl.site.rules.registry import RULES
 
@@ -70,7 +75,9 @@ def rules_page() -> list[str]:
 
 def pages() -> dict[Path, str]:
     content = {"keys.md": keys_page(), "rules.md": rules_page()}
-    return {DOCS / name: "\n".join([_NOTICE, *lines, ""]) for name, lines in content.items()}
+    written = {DOCS / name: "\n".join([_NOTICE, *lines, ""]) for name, lines in content.items()}
+    base = Layout(load(examples()["lab"], warnings=False).site)
+    return written | {DOCS / "lab.svg": svg.render(picture(base))}
 
 
 if __name__ == "__main__":

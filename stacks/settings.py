@@ -11,7 +11,6 @@ from constructs_lib.bindings import (
 from hpcctl.site.layout import Layout
 from hpcctl.site.scopes import known_subscription
 from hpcctl.terraform.store import backend_settings
-from hpcctl.terraform.version import OLDEST
 
 # The bindings describe older releases. These are the ones that the tests run.
 _VERSIONS = {"azurerm": "~> 4.74", "azuread": "~> 3.8", "time": "~> 0.14"}
@@ -47,7 +46,7 @@ def configure(stack: TerraformStack, layout: Layout, local_state: str) -> None:
         if layout.reads_directory:
             providers.append("azuread")
             azuread.provider.AzureadProvider(stack, "azuread", environment=environment(layout))
-    stack.add_override("terraform.required_version", f">= {OLDEST[0]}.{OLDEST[1]}")
+    # No required_version: Checkov cannot read JSON that has one. `doctor` checks the version.
     for name in providers:
         stack.add_override(
             f"terraform.required_providers.{name}",

@@ -15,6 +15,7 @@ from constructs_lib import (
     literal,
 )
 from constructs_lib.bindings import Construct, TerraformStack
+from constructs_lib.budget import Budget
 from constructs_lib.endpoint import Endpoint
 from constructs_lib.existing import ExistingStorage
 from constructs_lib.jumpbox import Jumpbox
@@ -70,6 +71,16 @@ class SiteStack(TerraformStack):
         if site.batch:
             dns = self._zones.get("batch")
             add_batch(self, Layout(site), identities["batch"], roles.get("batch", []), dns)
+        if budget := layout.site.budget:
+            Budget(
+                self,
+                "main",
+                group=self.group,
+                name=layout.owner,
+                amount=budget.monthly_amount,
+                percents=sorted(set(budget.alert_percents)),
+                emails=sorted(set(budget.emails)),
+            )
 
     def _refuse_unmigrated_state(self, local_state: str) -> None:
         """Plain Terraform would otherwise start again from the empty remote state."""

@@ -16,6 +16,7 @@ import click
 
 from hpcctl.batch.commands import Arguments, Lines, mentions_index, parse_array
 from hpcctl.commands.batch import connected, finish, wait_option
+from hpcctl.commands.completion import offering
 from hpcctl.commands.options import (
     choose,
     confirm,
@@ -72,7 +73,11 @@ def _name(_: click.Context, __: click.Parameter, name: str | None) -> str:
 @click.command(context_settings={"allow_interspersed_args": False})
 @click.argument("words", nargs=-1, metavar="[-- COMMAND...]")
 @file_option
-@click.option("--pool", help="It may be left out if the site has one.")
+@click.option(
+    "--pool",
+    shell_complete=offering(lambda layout: layout.batch_pools),
+    help="It may be left out if the site has one.",
+)
 @click.option("--name", callback=_name, help="The job's name. Repeat it to resume a submission.")
 @click.option("--array", callback=_array, metavar="1-1000", help="One task for each {index}.")
 @click.option(

@@ -136,7 +136,16 @@ def apply(
             deployment.carry_out(space, saved, "apply", terms)
         is_waiting = deployment.report_awaited(space)
     if verdicts and not is_waiting:
-        say("Applied. Next: `hpcctl ssh`, `hpcctl tunnel` or `hpcctl output`.")
+        site = site_file.site
+        steps = {
+            "ssh": site.cyclecloud or (site.jumpbox and site.jumpbox.os == "linux"),
+            "tunnel": site.cyclecloud or site.jumpbox,
+            "doctor": site.batch,  # Only now is the account's quota known.
+            "batch status": site.batch,
+            "gpu configure": site.gpu_pools,
+            "output": True,
+        }
+        say(f"Applied. Next: {', '.join(f'`hpcctl {name}`' for name in steps if steps[name])}.")
 
 
 @click.command()

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 import click
 
 from hpcctl.commands import session
+from hpcctl.commands.completion import offering
 from hpcctl.commands.options import (
     allow_option,
     choose,
     confirm,
     file_option,
     json_option,
-    name_argument,
     print_json,
     print_text,
     yes_option,
@@ -23,6 +23,10 @@ from hpcctl.errors import HpcctlError
 if TYPE_CHECKING:
     from hpcctl.cyclecloud.server import Server
     from hpcctl.site.layout import Layout
+
+_name_argument = click.argument(
+    "name", required=False, shell_complete=offering(lambda layout: layout.site.clusters)
+)
 
 
 def _chosen(file: Path, name: str | None) -> tuple["Layout", str]:
@@ -50,7 +54,7 @@ def cluster() -> None:
 
 
 @cluster.command()
-@name_argument
+@_name_argument
 @file_option
 @click.option("--parameters", is_flag=True, help="Print the parameter file instead.")
 @json_option
@@ -71,7 +75,7 @@ def render(name: str | None, file: Path, parameters: bool, as_json: bool) -> Non
 
 
 @cluster.command()
-@name_argument
+@_name_argument
 @file_option
 @json_option
 def status(name: str | None, file: Path, as_json: bool) -> None:
@@ -94,7 +98,7 @@ def status(name: str | None, file: Path, as_json: bool) -> None:
 
 
 @cluster.command()
-@name_argument
+@_name_argument
 @file_option
 @yes_option
 def start(name: str | None, file: Path, yes: bool) -> None:
@@ -112,7 +116,7 @@ def start(name: str | None, file: Path, yes: bool) -> None:
 
 
 @cluster.command()
-@name_argument
+@_name_argument
 @file_option
 @yes_option
 def stop(name: str | None, file: Path, yes: bool) -> None:
@@ -130,7 +134,7 @@ def stop(name: str | None, file: Path, yes: bool) -> None:
 
 
 @cluster.command()
-@name_argument
+@_name_argument
 @file_option
 @yes_option
 @allow_option
@@ -163,7 +167,7 @@ def delete(name: str | None, file: Path, yes: bool, allowed: tuple[str, ...]) ->
 
 
 @cluster.command()
-@name_argument
+@_name_argument
 @file_option
 @yes_option
 @json_option

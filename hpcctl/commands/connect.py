@@ -8,6 +8,7 @@ import click
 
 from hpcctl.commands import session
 from hpcctl.commands.cluster import server_of
+from hpcctl.commands.completion import offering
 from hpcctl.commands.options import choose, file_option, json_option, print_json, print_text
 from hpcctl.console import say
 from hpcctl.errors import HpcctlError
@@ -32,7 +33,11 @@ def _is_windows(layout: "Layout", target: str) -> bool:
 
 
 @click.command()
-@click.argument("target", required=False)
+@click.argument(
+    "target",
+    required=False,
+    shell_complete=offering(lambda layout: [*_machines(layout), *layout.site.clusters]),
+)
 @click.argument("command", nargs=-1)
 @file_option
 @click.option("-i", "--identity", type=click.Path(exists=True), help="Your private key.")
@@ -68,7 +73,7 @@ def ssh(target: str | None, command: tuple[str, ...], file: Path, identity: str 
 
 
 @click.command()
-@click.argument("target", required=False)
+@click.argument("target", required=False, shell_complete=offering(_machines))
 @file_option
 @click.option("--port", type=click.IntRange(1, 65535), help="Default: 8443, 3390 or 2222.")
 @click.option("--ssh", "to_ssh", is_flag=True, help="Lead to the server's SSH, not its web UI.")
@@ -103,7 +108,7 @@ def tunnel(target: str | None, file: Path, port: int | None, to_ssh: bool) -> No
 
 
 @click.command()
-@click.argument("target", required=False)
+@click.argument("target", required=False, shell_complete=offering(_machines))
 @file_option
 @json_option
 def password(target: str | None, file: Path, as_json: bool) -> None:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from hpcctl.commands import session
+from hpcctl.commands.completion import offering
 from hpcctl.commands.options import (
     DIFFERENCES_FOUND,
     choose,
@@ -28,7 +29,9 @@ if TYPE_CHECKING:
     from hpcctl.gpu.inventory import Node
     from hpcctl.site.layout import Layout
 
-_pool_argument = click.argument("pool", required=False)
+_pool_argument = click.argument(
+    "pool", required=False, shell_complete=offering(lambda layout: layout.site.gpu_pools)
+)
 _port_option = click.option(
     "--port",
     type=click.IntRange(1, 65535),

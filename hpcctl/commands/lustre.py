@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 import click
 
 from hpcctl.commands import session
+from hpcctl.commands.completion import offering
 from hpcctl.commands.options import (
     allow_option,
     choose,
     confirm,
     file_option,
     json_option,
-    name_argument,
     print_json,
     print_text,
     yes_option,
@@ -32,6 +32,10 @@ _ON_CONFLICT = {
     "overwrite-if-dirty": "OverwriteIfDirty",
     "overwrite": "OverwriteAlways",
 }
+
+_name_argument = click.argument(
+    "name", required=False, shell_complete=offering(lambda layout: layout.site.lustre)
+)
 
 
 def _chosen(
@@ -76,7 +80,7 @@ def lustre() -> None:
 
 
 @lustre.command()
-@name_argument
+@_name_argument
 @file_option
 @json_option
 def status(name: str | None, file: Path, as_json: bool) -> None:
@@ -99,7 +103,7 @@ def status(name: str | None, file: Path, as_json: bool) -> None:
 
 
 @lustre.command("import")
-@name_argument
+@_name_argument
 @file_option
 @click.option(
     "--prefix",
@@ -149,7 +153,7 @@ def import_(
 
 
 @lustre.command()
-@name_argument
+@_name_argument
 @file_option
 @click.option("--path", default="/", callback=_from_root, help="Export only this folder.")
 @_no_wait_option
@@ -170,7 +174,7 @@ def export(name: str | None, file: Path, path: str, no_wait: bool, yes: bool) ->
 
 
 @lustre.command("mount-command")
-@name_argument
+@_name_argument
 @file_option
 @json_option
 def mount_command(name: str | None, file: Path, as_json: bool) -> None:

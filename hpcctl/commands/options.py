@@ -10,6 +10,7 @@ from typing import Any
 
 import click
 
+from hpcctl.commands.completion import offering
 from hpcctl.console import printable
 from hpcctl.errors import HpcctlError
 
@@ -30,7 +31,6 @@ file_option = click.option(
     metavar="FILE",
     help="The site file. Default: $HPCCTL_FILE, then hpc.yaml.",
 )
-name_argument = click.argument("name", required=False)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 yes_option = click.option("-y", "--yes", is_flag=True, help="Do not ask for confirmation.")
 allow_option = click.option(
@@ -38,6 +38,7 @@ allow_option = click.option(
     "allowed",
     multiple=True,
     metavar="BLOCK",
+    shell_complete=offering(lambda layout: ["all", *layout.blocks_with_data]),
     help="Permit deleting this block's data, such as lustre.scratch, storage.data, cyclecloud or "
     "clusters.main; or all. May be repeated.",
 )
@@ -68,12 +69,13 @@ def print_text(text: str) -> None:
     click.echo(printable(text))
 
 
-def print_table(rows: Sequence[Sequence[object]]) -> None:
-    """The first row is the heading."""
+def print_table(rows: Sequence[Sequence[object]], numbers: int = 0) -> None:
+    """The first row is the heading. The last `numbers` columns are set to the right."""
     cells = [[printable(str(cell)) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    sides = "<" * (len(widths) - numbers) + ">" * numbers
     for row in cells:
-        click.echo("  ".join(map(str.ljust, row, widths)).rstrip())
+        click.echo("  ".join(map("{:{}{}}".format, row, sides, widths)).rstrip())
 
 
 def require_extra(extra: str, *modules: str) -> None:

@@ -15,7 +15,10 @@ from hpcctl.commands import (
     batch_submit,
     build,
     cluster,
+    completion,
     connect,
+    cost,
+    diagram,
     doctor,
     drift,
     env,
@@ -32,7 +35,7 @@ batch.batch.add_command(batch_submit.submit)
 
 _FAMILIES: dict[str, list[click.Command]] = {
     "Write a site file": [advise.advise, write.init, write.validate, write.schema],
-    "Understand it": [doctor.doctor, requirements.requirements],
+    "Understand it": [diagram.diagram, cost.cost, doctor.doctor, requirements.requirements],
     "Build it": [
         build.synth,
         env.env,
@@ -52,6 +55,7 @@ _FAMILIES: dict[str, list[click.Command]] = {
         gpu.gpu,
     ],
     "Repair it": [drift.import_drift, state.state],
+    "Set up your shell": [completion.completion],
 }
 
 

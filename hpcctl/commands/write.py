@@ -8,14 +8,15 @@ import click
 
 from hpcctl.commands.options import file_option, json_option, print_json, print_text
 from hpcctl.console import count, say
+from hpcctl.site.examples import examples
 
 if TYPE_CHECKING:
     from hpcctl.site.loader import SiteFile
 
 
 _STARTER_OPTIONS = (
-    click.option("--name", default="hpc", show_default=True, help="The site's name."),
-    click.option("--location", default="eastus", show_default=True, help="The Azure region."),
+    click.option("--name", help="The site's name. Default: hpc, or the template's."),
+    click.option("--location", help="The Azure region. Default: eastus, or the template's."),
     click.option(
         "--allow-ip",
         multiple=True,
@@ -41,6 +42,7 @@ def starter_options(command: Callable[..., None]) -> Callable[..., None]:
 @click.command()
 @file_option
 @starter_options
+@click.option("--template", type=click.Choice(list(examples())), help="An example to start from.")
 @click.option(
     "--ci",
     type=click.Choice(["github"]),
@@ -50,11 +52,12 @@ def starter_options(command: Callable[..., None]) -> Callable[..., None]:
 @click.option("--branch", default="main", show_default=True, help="The branch that --ci applies.")
 def init(
     file: Path,
-    name: str,
-    location: str,
+    name: str | None,
+    location: str | None,
     allow_ip: tuple[str, ...],
     ssh_key: Path | None,
     accept_terms: bool,
+    template: str | None,
     ci: str | None,
     branch: str,
 ) -> None:
@@ -65,14 +68,16 @@ def init(
     \b
     Example:
       hpcctl init --name lab --location westeurope --allow-ip 198.51.100.7
-      hpcctl init --ci github
+      hpcctl init --template gpu --ci github
     """
     from hpcctl.site.loader import inspect
     from hpcctl.site.starter import Answers, write_starter
     from hpcctl.site.workflow import write_workflow
 
-    if not (ci and file.exists()):
-        answers = Answers(name, location, allow_ip, ssh_key, accept_terms, remote_state=bool(ci))
+    if template or not (ci and file.exists()):
+        answers = Answers(
+            name, location, allow_ip, ssh_key, accept_terms, bool(ci), example=template
+        )
         for written in write_starter(file, answers):
             print_text(f"Wrote {written}")
     result = inspect(file)
@@ -82,8 +87,8 @@ def init(
         print_text(f"Wrote {write_workflow(file, result.site, branch)}")
         say("Next: set the variables that the workflow names, and run `hpcctl state bootstrap`.")
         return
-    terms = "" if accept_terms else ", set accept_terms"
-    say(f"Next: read {file}{terms}, then run `hpcctl plan`.")
+    terms = ", set accept_terms" if "accept_terms: false" in file.read_text("utf-8") else ""
+    say(f"Next: read {file}{terms}, then run `hpcctl cost` and `hpcctl doctor`.")
 
 
 @click.command()

@@ -45,6 +45,12 @@ class Schedule(Block):
         return [day for day in DAYS if day in self.days]
 
     @property
+    def share_on(self) -> float:
+        """Of the week."""
+        start, stop = (int(time[:2]) * 60 + int(time[3:]) for time in (self.start, self.stop))
+        return len(self.start_days) * ((stop - start) % 1440) / (7 * 1440)
+
+    @property
     def stop_days(self) -> list[str]:
         later = self.stop < self.start
         return [day for index, day in enumerate(DAYS) if DAYS[index - later] in self.days]
@@ -67,6 +73,9 @@ class GpuPool(Block):
     )
     boot_disk_gib: Annotated[int, Field(ge=64, le=4095), WholeNumber] = Field(
         128, description="It is deleted with its node."
+    )
+    encryption_at_host: Switch = Field(
+        False, description="The subscription needs the `EncryptionAtHost` feature registered."
     )
     lustre_mounts: Names | None = Field(
         None, description="Keys of `lustre`. Default: all of them.", examples=[["scratch"]]

@@ -103,7 +103,7 @@ def _to_use(layout: Layout, scope: str) -> list[Need]:
             return [Need(scope, network_role, "Link DNS zones", f"{ids.NETWORKS}/join/action")]
         case ["network"]:
             return [Need(scope, "Reader", "Read the network", f"{ids.NETWORKS}/read")]
-        case [role, "subnet"] if role != "hpc" or layout.batch_pools or layout.site.gpu_pools:
+        case [role, "subnet"] if role != "hpc" or layout.pools:
             action = f"{ids.NETWORKS}/subnets/join/action"
             return [Need(scope, network_role, "Join the subnet", action)]
         case [_, "zone"]:

@@ -14,6 +14,8 @@ from typing import Any
 from hpcctl.catalog.azure import CYCLECLOUD_IMAGE, Cloud, MarketplaceImage, cloud_of
 from hpcctl.site import batch_model, ids
 from hpcctl.site.cluster_model import Cluster
+from hpcctl.site.findings import KeyPath
+from hpcctl.site.gpu_model import GpuPool
 from hpcctl.site.model import Account, Site
 from hpcctl.site.ranges import PRIVATE_RANGES, ROLES, is_private, plan_ranges
 
@@ -195,6 +197,13 @@ class Layout:
     def batch_pools(self) -> dict[str, batch_model.BatchPool]:
         return dict(sorted(self.site.batch.pools.items())) if self.site.batch else {}
 
+    @property
+    def pools(self) -> dict[KeyPath, batch_model.BatchPool | GpuPool]:
+        """Of both kinds, by their place in the file."""
+        found: dict[KeyPath, batch_model.BatchPool | GpuPool] = {}
+        found |= {("batch", "pools", key): pool for key, pool in self.batch_pools.items()}
+        return found | {("gpu_pools", key): pool for key, pool in self.site.gpu_pools.items()}
+
     def mounts_of(self, keys: Collection[str] | None) -> dict[str, str]:
         """Mount points by file system. With no `keys`, of all of them."""
         return {k: self.mount(k) for k in sorted(self.site.lustre) if keys is None or k in keys}
@@ -256,6 +265,13 @@ class Layout:
         """The firewalls of storage and Batch take only public addresses, and no /31 or /32."""
         public = [cidr for cidr in self.allowed_ips if not is_private(cidr)]
         return [str(rule) for cidr in public for rule in (cidr if cidr.prefixlen > 30 else [cidr])]
+
+    @property
+    def blocks_with_data(self) -> list[str]:
+        site = self.site
+        maps = {"lustre": [*site.lustre], "clusters": [*site.clusters], "storage": [*self.accounts]}
+        machines = [key for key in ("cyclecloud", "jumpbox") if getattr(site, key)]
+        return [f"{block}.{key}" for block, keys in maps.items() for key in keys] + machines
 
     @property
     def resource_providers(self) -> list[str]:

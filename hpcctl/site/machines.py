@@ -16,6 +16,8 @@ class Machines(NamedTuple):
     is_ceiling: bool = False
     """Autoscaling may never reach it."""
     zone: str | None = None
+    boot_disk_gib: int | None = None
+    """None if the image decides."""
 
     @property
     def subnet(self) -> str:
@@ -51,6 +53,7 @@ def machines(layout: Layout) -> list[Machines]:
                 queue.spot,
                 is_ceiling=True,
                 zone=layout.node_zone,
+                boot_disk_gib=queue.boot_disk_gib,
             )
             for name, queue in cluster.queues.items()
         ]
@@ -59,8 +62,8 @@ def machines(layout: Layout) -> list[Machines]:
         found.append(nodes._replace(number=pool.dedicated_nodes))
         found += [nodes._replace(number=pool.spot_nodes, spot=True)] if pool.spot_nodes else []
     for key, gpus in site.gpu_pools.items():
-        path = ("gpu_pools", key, "size")
-        found.append(Machines(path, gpus.size, gpus.nodes, gpus.spot, zone=layout.pool_zone(key)))
+        nodes = Machines(("gpu_pools", key, "size"), gpus.size, gpus.nodes, gpus.spot)
+        found.append(nodes._replace(zone=layout.pool_zone(key), boot_disk_gib=gpus.boot_disk_gib))
     return found
 
 

@@ -13,10 +13,12 @@ from hpcctl.site.gpu_model import GpuPool
 from hpcctl.site.network_model import Network
 from hpcctl.site.values import (
     Day,
+    Emails,
     ExactText,
     Guid,
     LustreSkuName,
     Names,
+    Percents,
     Phrases,
     Region,
     Switch,
@@ -185,6 +187,20 @@ class Rbac(Block):
     )
 
 
+class Budget(Block):
+    monthly_amount: Annotated[int, Field(ge=1), WholeNumber] = Field(
+        description="In the currency of your bill. Passing it stops nothing.", examples=[5000]
+    )
+    emails: Emails = Field(
+        (), description="Who is told. Default: the group's Owners.", examples=[["hpc@example.com"]]
+    )
+    alert_percents: Percents = Field(
+        (80, 100),
+        description="Up to four. A forecast above the amount is told of too.",
+        examples=[[50, 80, 100]],
+    )
+
+
 class State(Block):
     resource_group: Text = Field(
         description="The state account's group; not the site's own.", examples=["rg-tfstate"]
@@ -236,6 +252,7 @@ class Site(Block):
         default_factory=Identities, description="The ids of user-assigned identities that exist."
     )
     rbac: Rbac = Field(default_factory=Rbac, description="Role assignments.")
+    budget: Budget | None = Field(None, description="Alerts on the cost of the resource group.")
     ignore: Names = Field(
         (), description="Codes of rules to waive.", examples=[["bastion-subnet-size"]]
     )

@@ -11,6 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from hpcctl.console import warn
 from hpcctl.errors import HpcctlError
+from hpcctl.site.examples import examples
 from hpcctl.site.rules.names import SITE
 from hpcctl.site.schema import json_schema
 from hpcctl.site.ssh_key import azure_accepts, parse_public_key, read_key_file
@@ -32,14 +33,16 @@ _IGNORED = (
 
 
 class Answers(NamedTuple):
-    name: str
-    location: str
+    name: str | None
+    location: str | None
     allowed_ips: tuple[str, ...]
     ssh_key: Path | None
     accept_terms: bool
     remote_state: bool = False
     blocks: str | None = None
     """What the site is to hold. Default: a Slurm cluster with Lustre."""
+    example: str | None = None
+    """The example to start from instead."""
 
 
 def write_starter(file: Path, answers: Answers) -> list[Path]:
@@ -77,18 +80,47 @@ def _site_text(answers: Answers) -> str:
             context = error.errors()[0]["ctx"]
             raise HpcctlError(context["message"], context["hint"] or "use 198.51.100.7") from None
     allowed = f"[{', '.join(map(_scalar, answers.allowed_ips))}]"
+    allowed = allowed if answers.allowed_ips else "[203.0.113.0/24]   # put yours here"
+    if answers.example:
+        return _from_example(examples()[answers.example].read_text("utf-8"), answers, allowed)
     template = Path(__file__).with_name("starter.yaml").read_text(encoding="utf-8")
     blocks = answers.blocks or Path(__file__).with_name("starter-blocks.yaml").read_text("utf-8")
     return string.Template(template.replace("$blocks", blocks)).substitute(
         schema=_SCHEMA,
-        name=_scalar(answers.name),
-        location=_scalar(answers.location),
+        name=_scalar(answers.name or "hpc"),
+        location=_scalar(answers.location or "eastus"),
         suffix=_fresh_suffix(),
         key=_key_line(answers.ssh_key),
-        allowed_ips=allowed if answers.allowed_ips else "[203.0.113.0/24]   # put yours here",
+        allowed_ips=allowed,
         local="" if answers.remote_state else "# ",
         accept_terms=json.dumps(answers.accept_terms),
     )
+
+
+def _from_example(text: str, answers: Answers, allowed: str) -> str:
+    """With what is the example's own replaced: its key, its unique names and its consent."""
+    suffix = _fresh_suffix()
+    lines = {
+        "name": answers.name and f"name: {_scalar(answers.name)}",
+        "location": answers.location and f"location: {_scalar(answers.location)}",
+        "suffix": f"suffix: {suffix}   # ends every name that must be unique across Azure; keep it",
+        "subscription": "# subscription: 00000000-0000-0000-0000-000000000000",
+        "  ssh_public_key": f"  {_key_line(answers.ssh_key)}",
+        "  allowed_ips": f"  allowed_ips: {allowed}",
+        "  accept_terms": f"  accept_terms: {json.dumps(answers.accept_terms)}",
+    }
+    written = [lines.get(line.partition(":")[0]) or line for line in text.splitlines()]
+    if answers.allowed_ips and "  allowed_ips:" not in text:
+        written.insert(written.index("network:") + 1, f"  allowed_ips: {allowed}")
+    if answers.remote_state and "\nstate:" not in text:
+        written += ["", f"state: {{resource_group: rg-tfstate, storage_account: tfstate{suffix}}}"]
+    text = re.sub(r"\bexample(locker|data|tfstate)\d+", rf"\g<1>{suffix}", "\n".join(written))
+    text = (
+        text.replace("\nnetwork:\n", "\n# Put in your own ids and ranges.\nnetwork:\n")
+        if "/subscriptions/" in text
+        else text
+    )
+    return f"# yaml-language-server: $schema={_SCHEMA}\n{text}\n"
 
 
 def _scalar(text: str) -> str:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from ipaddress import IPv4Network
 from typing import Annotated, Any, Literal, get_args
 
-from pydantic import AfterValidator, BeforeValidator, PlainValidator, WithJsonSchema
+from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, WithJsonSchema
 from pydantic_core import PydanticCustomError
 
 from hpcctl.catalog.azure import LUSTRE_SKUS
@@ -201,6 +201,16 @@ Cidrs = Annotated[tuple[Cidr, ...], _text(split_items), list_of({"type": "string
 Address = Annotated[str, PlainValidator(_address), WithJsonSchema({"type": "string"})]
 Addresses = Annotated[tuple[Address, ...], _text(split_items), list_of({"type": "string"})]
 Names = Annotated[tuple[Text, ...], _text(split_items), list_of({"type": ["string", "number"]})]
+Emails = Annotated[
+    tuple[Annotated[Text, shaped(r"[^@\s]+@[^@\s]+\.[^@\s]+", "an e-mail address")], ...],
+    _text(split_items),
+    list_of({"type": "string"}),
+]
+Percents = Annotated[
+    tuple[Annotated[int, Field(ge=1, le=1000), WholeNumber], ...],
+    _text(split_items),
+    list_of({"type": "integer"}),
+]
 Phrases = Annotated[
     tuple[Text, ...], _text(lambda text: text.split(",")), list_of({"type": ["string", "number"]})
 ]

@@ -217,6 +217,7 @@ KINDS = {
             "account_replication_type": "{block}.replication",
             "blob_properties": "{block}.soft_delete_days",
             "shared_access_key_enabled": "{block}.shared_keys",
+            "sas_policy": "{block}.shared_keys",
             "network_rules": "network.allowed_ips",
             "public_network_access_enabled": "network.allowed_ips",
         },
@@ -298,6 +299,7 @@ KINDS = {
             "source_image_reference": "{block}.image {block}.size",
             "source_image_id": "{block}.image",
             "os_disk": "{block}.boot_disk_gib",
+            "encryption_at_host_enabled": "{block}.encryption_at_host",
             "single_placement_group": "{block}.infiniband",
             "proximity_placement_group_id": "{block}.infiniband",
             "admin_username": "admin.username",
@@ -316,6 +318,12 @@ KINDS = {
         "{group}/providers/Microsoft.Compute/proximityPlacementGroups/{name}",
         COMPUTE_API,
         {"zone": "{block}.zone lustre", "allowed_vm_sizes": "{block}.size"},
+    ),
+    "azurerm_consumption_budget_resource_group": Kind(
+        "budget",
+        "{resource_group_id}/providers/Microsoft.Consumption/budgets/{name}",
+        "2019-10-01",
+        {"amount": "budget.monthly_amount", "name": "suffix"},
     ),
     # The name is a GUID of anyone's choosing, so it is found by scope, role and principal.
     ROLE_ASSIGNMENT: Kind(

@@ -5,10 +5,11 @@ from pathlib import Path
 import pytest
 from ruamel.yaml import YAML
 
+from hpcctl.site.layout import Layout
 from hpcctl.site.loader import inspect
 from tests.support.commands import invoke
 from tests.support.project import tool
-from tests.support.sites import KEY
+from tests.support.sites import EXAMPLES, KEY
 
 MY_KEY = f"{KEY} me@host: #1"
 
@@ -84,3 +85,21 @@ def test_a_workflow_needs_a_remote_state_and_replaces_none(folder):
     site.write_text(site.read_text().replace("# state:", "state:"))
     assert invoke("init", "--ci", "github").stdout.count("Wrote") == 1
     assert "already exists" in invoke("init", "--ci", "github", status=1).stderr
+
+
+@pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.stem)
+def test_a_template_keeps_nothing_that_is_the_examples_own(folder, example):
+    Path("key.pub").write_text(KEY)
+    mine = ("--ssh-key", "key.pub", "--allow-ip", "198.51.100.7", "--name", "mine")
+    invoke("init", "--template", example.stem, *mine, "--ci", "github")
+    file, original = inspect(Path("hpc.yaml")), inspect(example).site
+    assert {finding.code for finding in file.findings} == set()
+    site = file.site
+    assert (site.name, site.location, site.subscription) == ("mine", original.location, None)
+    assert not (site.cyclecloud and site.cyclecloud.accept_terms)
+    assert not set(Layout(site).accounts.values()) & set(Layout(original).accounts.values())
+    assert (site.clusters.keys(), site.batch, site.gpu_pools) == (
+        original.clusters.keys(),
+        original.batch,
+        original.gpu_pools,
+    )

@@ -1,5 +1,6 @@
 import json
 import sys
+from pathlib import Path
 
 import click
 import pytest
@@ -100,3 +101,22 @@ def test_output_and_list_read_a_local_state_and_suggest_near_names(in_cloud):
     assert "lustre.a.id?" in invoke("output", "luster.a.id", status=1).stderr
     assert invoke("state", "list", "network").stdout == "azurerm_subnet.hpc\n"
     assert "azurerm_subnet.hpc?" in invoke("state", "list", "azurerm_subnet.hcp", status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("line", "offered"),
+    [
+        ("hpcctl imp", ["import-drift"]),
+        ("hpcctl gpu check t", ["train"]),
+        ("hpcctl destroy --allow-data-loss l", ["lustre.data"]),
+        ("hpcctl gpu check -f absent.yaml t", []),
+    ],
+)
+def test_bash_completes_commands_and_names_from_the_site_file(project, line, offered):
+    project.write(example="gpu")
+    project.env["PATH"] += f":{Path(sys.executable).parent}"
+    script = (
+        'eval "$(hpcctl completion bash)"; COMP_WORDS=($1); COMP_CWORD=$((${#COMP_WORDS[@]} - 1))'
+    )
+    script += '; _hpcctl_completion hpcctl; echo "${COMPREPLY[@]}"'
+    assert project.run("bash", "-c", script, "bash", line).stdout.split() == offered

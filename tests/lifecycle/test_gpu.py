@@ -12,8 +12,15 @@ POOL = "azurerm_linux_virtual_machine_scale_set"
 @pytest.mark.slow
 def test_an_apply_neither_reimages_nodes_nor_fights_the_schedule(project):
     project.name = "training"
-    project.write(example="gpu")
+    budget = {"budget": {"monthly_amount": 900, "emails": "a${b}@example.com"}}
+    project.write(budget, "gpu")
     project.hpcctl("apply", "--yes")
+    (created,) = project.resources("Microsoft.Consumption/budgets")
+    alerts = created["properties"]["notifications"].values()
+    assert sorted((a["thresholdType"], a["threshold"], *a["contactEmails"]) for a in alerts) == [
+        (kind, percent, "a${b}@example.com")
+        for kind, percent in [("Actual", 80), ("Actual", 100), ("Forecasted", 100)]
+    ]
     dev, train = project.resources(SETS)
     config = json.loads(base64.b64decode(train["standinCustomData"]).partition(b"\n")[2])
     assert config["mounts"][0][:3] == ["10.60.4.4@tcp:/lustrefs", "/lustre", "lustre"]
@@ -29,7 +36,7 @@ def test_an_apply_neither_reimages_nodes_nor_fights_the_schedule(project):
         "gpu_pools.dev.nodes": 1,
         "gpu_pools.train.nodes": 15,
     }
-    project.write(changes, "gpu")
+    project.write(budget | changes, "gpu")
     project.cloud.log.clear()
     done = project.hpcctl("apply", "--yes")
     assert {

@@ -213,6 +213,16 @@ CASES = [
         gpus(nodes=12) | subnet("hpc", "10.0.8.0/28"),
         gpus(nodes=11) | subnet("hpc", "10.0.8.0/28"),
     ),
+    (
+        "budget-alerts",
+        {"budget": {"monthly_amount": 9, "alert_percents": "1 2 3 4 5"}},
+        {"budget": {"monthly_amount": 9, "alert_percents": "1 2 3 4 4"}},
+    ),
+    (
+        "cluster-count",
+        {"clusters": {f"set{n}": {"queues": {"q": QUEUE}} for n in range(24)}},
+        {"clusters": {f"set{n}": {"queues": {"q": QUEUE}} for n in range(23)}},
+    ),
     ("forbidden-range", {SPACE: "169.254.0.0/16"}, {SPACE: "192.168.0.0/16"}),
     ("public-address-space", {SPACE: "11.0.0.0/16"}, {SPACE: "100.64.0.0/16"}),
     ("address-space-size", {SPACE: "10.0.0.0/26"}, {SPACE: "10.0.0.0/24"}),

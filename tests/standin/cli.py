@@ -43,6 +43,7 @@ def _variables(server: Server, directory: Path) -> dict[str, str]:
     trust = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
     return {
         "STANDIN_URL": f"https://{server.host}",
+        "HPCCTL_PRICES_URL": f"https://{server.host}/api/retail/prices",
         "ARM_METADATA_HOSTNAME": server.host,
         "ARM_TENANT_ID": TENANT_ID,
         "ARM_SUBSCRIPTION_ID": SUBSCRIPTION_ID,

@@ -5,7 +5,7 @@ import threading
 import traceback
 from dataclasses import asdict, dataclass
 
-from . import dataplane, entra
+from . import dataplane, entra, prices
 from .arm import Arm
 from .batch import Batch
 from .model import DOMAIN, ApiError, Json, Request, Response, unsupported
@@ -44,6 +44,7 @@ class Cloud:
         self.blob_port = blob_port
         self.blobs: dict[str, bytes] = {}
         self.batch = Batch(store, self.blobs)
+        self.prices: list[Json] = []
         self.log: list[Json] = []
         self.faults: list[Fault] = []
         self.principals = list(entra.PRINCIPALS)
@@ -95,6 +96,8 @@ class Cloud:
             return self.batch.handle(request)
         if request.host.split(":")[0].endswith(f".{DOMAIN}"):
             return dataplane.handle(request, self.store, self.blob_port, self.blobs)
+        if request.path == "/api/retail/prices":
+            return prices.handle(request, self.prices)
         if request.path == "/metadata/endpoints":
             return entra.metadata(request)
         if request.path.endswith("/.well-known/openid-configuration"):

@@ -3,6 +3,7 @@
 import ipaddress
 import uuid
 from collections.abc import Callable, Iterable
+from datetime import UTC, datetime
 
 from .model import (
     ACCOUNT_KEY,
@@ -231,6 +232,16 @@ def _netapp_volume(store: Store, new: Json, old: Json) -> None:
 def _user_assigned_identity(store: Store, new: Json, old: Json) -> None:
     principal = old.get("properties", {}).get("principalId") or str(uuid.uuid4())
     new["properties"].update(principalId=principal, clientId=guid(new["id"]), tenantId=TENANT_ID)
+
+
+@hook("Microsoft.Consumption/budgets")
+def _budget(store: Store, new: Json, old: Json) -> None:
+    period = new["properties"]["timePeriod"]
+    if not old and period["startDate"][:10] < f"{datetime.now(UTC):%Y-%m}-01":
+        raise ApiError(400, "400", "A monthly budget cannot start before the current month.")
+    if len(new["properties"]["notifications"]) > 5:
+        raise ApiError(400, "400", "A budget has at most five notifications.")
+    period.setdefault("endDate", f"{int(period['startDate'][:4]) + 10}{period['startDate'][4:]}")
 
 
 # Compute

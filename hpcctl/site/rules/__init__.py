@@ -9,6 +9,7 @@ from hpcctl.site.rules import (
     admin,
     batch,
     borrowing,
+    budget,
     clusters,
     gpu,
     lustre,
@@ -37,6 +38,7 @@ SUBJECTS = (
     batch,
     gpu,
     tags,
+    budget,
     waivers,
 )
 

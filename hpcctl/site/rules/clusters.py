@@ -23,6 +23,7 @@ _USER = _MOUNT._replace(subject="a user", longest=32, pattern=r"[a-z_][a-z0-9_.-
 _NODE_NAMES = ("defaults", "login", "nodearraybase", "scheduler", "server")
 _SYSTEM_USERS = ("root", "cyclecloud", "slurm", "slurmrestd", "munge", "nobody", "sgeadmin")
 _FOR_ANY_CLUSTER = {"template", "parameters", "projects"}
+_MOST_CLUSTERS = 23
 _ADVISED_BYTES = 128 * 1024
 
 
@@ -67,6 +68,14 @@ def cluster_names(layout: Layout) -> Iterator[Problem]:
         yield from form.problems(path, str(path[-1]))
         if path[-1] in _NODE_NAMES:
             yield Problem(path, "the template has a node of this name", f"use {path[-1]}-q")
+
+
+@rule("warning")
+def cluster_count(layout: Layout) -> Iterator[Problem]:
+    """A VM holds 25 run commands: the set-up, one for each cluster, and one to operate them."""
+    if (extra := len(layout.site.clusters) - _MOST_CLUSTERS) > 0:
+        message = f"one server can look after {_MOST_CLUSTERS} clusters"
+        yield Problem(("clusters",), message, f"move {extra} to another site")
 
 
 @rule(waivable=False)

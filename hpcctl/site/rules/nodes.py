@@ -5,9 +5,7 @@ from ipaddress import IPv4Network
 from typing import NamedTuple
 
 from hpcctl.catalog.vm_sizes import vm_sizes
-from hpcctl.site.batch_model import BatchPool
 from hpcctl.site.findings import KeyPath, nearest, shown
-from hpcctl.site.gpu_model import GpuPool
 from hpcctl.site.layout import Layout
 from hpcctl.site.machines import addresses_needed
 from hpcctl.site.ranges import RESERVED_ADDRESSES
@@ -103,10 +101,7 @@ def mpi_on_spot(layout: Layout) -> Iterator[Problem]:
 @rule(waivable=False)
 def unknown_file_system(layout: Layout) -> Iterator[Problem]:
     """`lustre_mounts` lists keys of the `lustre` block."""
-    pools: dict[KeyPath, BatchPool | GpuPool] = {}
-    pools |= {("batch", "pools", key): pool for key, pool in layout.batch_pools.items()}
-    pools |= {("gpu_pools", key): pool for key, pool in layout.site.gpu_pools.items()}
-    for path, pool in pools.items():
+    for path, pool in layout.pools.items():
         for index, name in enumerate(pool.lustre_mounts or ()):
             if name not in layout.site.lustre:
                 close = nearest(name, layout.site.lustre)

@@ -35,4 +35,4 @@ def other_owner(
         if site := next((value for key, value in tags.items() if key.lower() == SITE_TAG), None):
             return None if site == owner else f"the site {site}"
     # In a group that others use too, a name alone proves nothing.
-    return _STRANGER if space.site.existing_resource_group else None
+    return _STRANGER if space.site.existing_resource_group and parents else None

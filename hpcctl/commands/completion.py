@@ -1,0 +1,43 @@
+"""`hpcctl completion`, and the names that a shell offers from the site file."""
+
+import os
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+from click.shell_completion import get_completion_class
+
+if TYPE_CHECKING:
+    from hpcctl.site.layout import Layout
+
+Completer = Callable[[click.Context, click.Parameter, str], list[str]]
+
+
+def offering(names: Callable[["Layout"], Iterable[str]]) -> Completer:
+    def complete(context: click.Context, _: click.Parameter, start: str) -> list[str]:
+        from hpcctl.site.layout import Layout
+        from hpcctl.site.loader import inspect
+
+        given = context.params.get("file") or context.find_root().params.get("file")
+        file = inspect(Path(given or os.environ.get("HPCCTL_FILE") or "hpc.yaml"))
+        found = [] if file.errors else names(Layout(file.site))
+        return sorted(name for name in found if name.startswith(start))
+
+    return complete
+
+
+@click.command()
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+@click.pass_context
+def completion(context: click.Context, shell: str) -> None:
+    """Print the script that completes commands, options and names.
+
+    \b
+    Example:
+      eval "$(hpcctl completion bash)"
+      hpcctl completion fish | source
+    """
+    writer = get_completion_class(shell)
+    assert writer
+    click.echo(writer(context.find_root().command, {}, "hpcctl", "_HPCCTL_COMPLETE").source())

@@ -1,0 +1,146 @@
+"""`hpcctl cost`."""
+
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+import click
+
+from hpcctl.commands import session
+from hpcctl.commands.options import file_option, json_option, print_json, print_table, print_text
+from hpcctl.console import count, warn
+from hpcctl.errors import HpcctlError
+from hpcctl.terraform.paths import Paths
+
+_MOST_SAVINGS = 12
+
+
+def _regions(_: click.Context, __: click.Parameter, text: str | None) -> list[str]:
+    names = [re.sub(r"\s", "", name).lower() for name in (text or "").split(",") if name.strip()]
+    if odd := [name for name in names if not (name.isascii() and name.isalnum())]:
+        raise click.BadParameter(f"{odd[0]!r} is no region; write them as eastus,westeurope")
+    return list(dict.fromkeys(names))
+
+
+def _currency(_: click.Context, __: click.Parameter, text: str) -> str:
+    if not re.fullmatch("[A-Za-z]{3}", text):
+        raise click.BadParameter("write its three letters, such as EUR")
+    return text.upper()
+
+
+def _limit(_: click.Context, __: click.Parameter, amount: float | None) -> float | None:
+    if amount is not None and not amount >= 0:  # Nothing is ever more than NaN.
+        raise click.BadParameter("write an amount of 0 or more")
+    return amount
+
+
+@click.command()
+@file_option
+@click.option(
+    "--regions", callback=_regions, metavar="A,B,C", help="Rank these and the site's own."
+)
+@click.option("--currency", default="USD", callback=_currency, show_default=True)
+@click.option(
+    "--max-monthly",
+    type=float,
+    callback=_limit,
+    metavar="N",
+    help="Exit 1 if a month at full scale costs more, or if something is unpriced.",
+)
+@click.option("--allow-unpriced", is_flag=True, help="Let --max-monthly judge the priced part.")
+@click.option("--refresh", is_flag=True, help="Fetch prices even if they are under a day old.")
+@json_option
+def cost(
+    file: Path,
+    regions: list[str],
+    currency: str,
+    max_monthly: float | None,
+    allow_unpriced: bool,
+    refresh: bool,
+    as_json: bool,
+) -> None:
+    """Price the site for a month, idle and at full scale. Needs no login.
+
+    \b
+    Example:
+      hpcctl cost --regions eastus,westeurope
+      hpcctl cost --json --max-monthly 20000
+    """
+    from hpcctl.cost import estimate
+    from hpcctl.cost.items import NOT_INCLUDED, items
+    from hpcctl.cost.prices import Prices
+    from hpcctl.cost.retail import DEFAULT_URL, Retail
+    from hpcctl.cost.savings import savings
+
+    layout = session.layout(file)
+    site, parts = layout.site, items(layout)
+    url = os.environ.get("HPCCTL_PRICES_URL") or DEFAULT_URL
+    retail = Retail(url, Paths(file, site.name).private / "prices", currency, refresh=refresh)
+    home = Prices(retail, site.location)
+    others = [Prices(retail, name) for name in regions if name != site.location]
+    lines = estimate.lines(parts, home)
+    report: dict[str, Any] = {
+        "region": site.location,
+        "currency": currency,
+        "total": estimate.total(lines),
+        "blocks": estimate.by_block(lines),
+        "items": lines,
+        "savings": savings(layout, parts, home),
+        "regions": estimate.ranking(parts, [home, *others]) if regions else [],
+        "not_included": NOT_INCLUDED,
+        "prices_date": f"{min(retail.dates):%Y-%m-%d}" if retail.dates else None,
+    }
+    if retail.failure:
+        warn(f"these prices are from the cache, because the price service failed: {retail.failure}")
+    if as_json:
+        print_json(report)
+    else:
+        _print(report)
+    if max_monthly is not None:
+        _require_within(report["total"], max_monthly, currency, allow_unpriced)
+
+
+def _require_within(
+    total: dict[str, Any], most: float, currency: str, allow_unpriced: bool
+) -> None:
+    if (total["full_scale"] or 0) > most:
+        message = (
+            f"a month at full scale costs {total['full_scale']:,.2f} {currency}, above {most:,.2f}"
+        )
+        raise HpcctlError(message, "take one of the savings, or raise --max-monthly")
+    if total["unpriced"] and not allow_unpriced:
+        missing = count(total["unpriced"], "item")
+        raise HpcctlError(
+            f"the cost may be above {most:,.2f} {currency}: {missing} unpriced",
+            "price those yourself, then add --allow-unpriced",
+        )
+
+
+def _amounts(line: dict[str, Any]) -> list[str]:
+    floor = "at least " if line["unpriced"] else ""
+    return [
+        "unpriced" if line[key] is None else f"{floor}{line[key]:,.2f}"
+        for key in ("idle", "full_scale")
+    ]
+
+
+def _print(report: dict[str, Any]) -> None:
+    total, heading = report["total"], ("idle", "full scale")
+    source = f", at retail prices of {report['prices_date']}" if report["prices_date"] else ""
+    print_text(f"{report['currency']} a month in {report['region']}{source}\n")
+    rows = [(line["block"], line["item"], *_amounts(line)) for line in report["items"]]
+    note = f"{count(total['unpriced'], 'item')} unpriced" if total["unpriced"] else ""
+    print_table([("block", "item", *heading), *rows, ("total", note, *_amounts(total))], numbers=2)
+    print_text("")
+    for line in (line for line in report["items"] if line["unpriced"]):
+        print_text(f"Unpriced: {line['block']}, {line['item']}: {line['unpriced']}.")
+    print_text(f"Not included: {', '.join(report['not_included'])}.")
+    if best := report["savings"][:_MOST_SAVINGS]:
+        print_text("")
+        options = ((line["block"], line["change"], f"{line['saves']:,.2f}") for line in best)
+        print_table([("block", "one change", "saves at full scale"), *options], numbers=1)
+    if report["regions"]:
+        print_text("")
+        ranked = ((line["region"], *_amounts(line)) for line in report["regions"])
+        print_table([("region", *heading), *ranked], numbers=2)

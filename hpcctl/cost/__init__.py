@@ -1,0 +1,1 @@
+"""What a site costs, from Azure's published retail prices."""

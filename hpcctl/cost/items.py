@@ -1,0 +1,81 @@
+"""What a site pays for by the hour or the month."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from hpcctl.cost import meters
+from hpcctl.cost.meters import Meter, Vm
+from hpcctl.site.findings import dotted
+from hpcctl.site.layout import Layout
+from hpcctl.site.machines import Machines, machines
+
+NOT_INCLUDED = (
+    "blob storage",
+    "traffic",
+    "DNS",
+    "disks whose size the image or CycleCloud decides",
+    "software licences",
+    "discounts and tax",
+)
+
+
+class Item(NamedTuple):
+    block: str
+    label: str
+    meter: Meter | None
+    """None if hpcctl cannot tell what it is."""
+    idle: float = 1
+    """How many there are, on average over a month with no jobs."""
+    full_scale: float = 1
+
+
+def _always(block: str, label: str, meter: Meter, number: float = 1) -> Item:
+    return Item(block, label, meter, number, number)
+
+
+def items(layout: Layout) -> list[Item]:
+    found = [
+        *_network(layout),
+        *(item for group in machines(layout) for item in _vms(layout, group)),
+    ]
+    for key, block in layout.site.lustre.items():
+        label, gib = f"{block.capacity_tib} TiB of {block.sku}", block.capacity_tib * 1024
+        found.append(_always(f"lustre.{key}", label, meters.lustre(block.sku), gib))
+    for key, cluster in layout.site.clusters.items():
+        if cluster.template:
+            found.append(Item(f"clusters.{key}", "the nodes of your template", None))
+        elif not cluster.home:
+            disk = meters.premium_disk(cluster.home_gib)
+            found.append(_always(f"clusters.{key}", f"home disk, {cluster.home_gib} GiB", disk))
+    return sorted((item for item in found if item.full_scale), key=lambda item: item.block)
+
+
+def _network(layout: Layout) -> Iterator[Item]:
+    site = layout.site
+    if layout.outbound == "nat":
+        yield Item("network", "NAT gateway", meters.NAT)
+        yield Item("network", "public address", meters.PUBLIC_IP)
+    if site.bastion:
+        yield Item("bastion", f"{site.bastion.sku} Bastion", meters.bastion(site.bastion.sku))
+        yield _always("bastion", "public address", meters.PUBLIC_IP, site.network.public_ips)
+    for key, account in layout.accounts.items():
+        number = account.settings.private_endpoint
+        yield _always(f"storage.{key}", "private endpoint", meters.ENDPOINT, number)
+    if site.batch:
+        yield _always("batch", "2 private endpoints", meters.ENDPOINT, 2)
+
+
+def _vms(layout: Layout, group: Machines) -> Iterator[Item]:
+    site, block = layout.site, dotted(group.path[:-1])
+    is_windows = block == "jumpbox" and bool(site.jumpbox and site.jumpbox.os == "windows")
+    pool = site.gpu_pools.get(str(group.path[1])) if group.path[0] == "gpu_pools" else None
+    words = ["up to" * group.is_ceiling, f"{group.number} x {group.size}", "Spot" * group.spot]
+    label, number = " ".join(filter(None, words)) + ", Windows" * is_windows, float(group.number)
+    if pool and pool.schedule:
+        share = pool.schedule.share_on
+        number = share * pool.nodes + (1 - share) * pool.schedule.off_nodes
+        label += f", {share * 168:.3g} h a week"
+    idle = 0 if group.is_ceiling else number
+    yield Item(block, label, Vm(group.size, group.spot, is_windows), idle, number)
+    if gib := group.boot_disk_gib:
+        yield Item(block, f"boot disks, {gib} GiB", meters.premium_disk(gib), idle, number)

@@ -1,0 +1,83 @@
+"""What another size, Spot or a schedule would save in a month at full scale."""
+
+from collections.abc import Iterator, Sequence
+
+from hpcctl.catalog.vm_sizes import VmSize, vm_sizes
+from hpcctl.cost.estimate import Line
+from hpcctl.cost.items import Item
+from hpcctl.cost.meters import Vm
+from hpcctl.cost.prices import Prices
+from hpcctl.site.gpu_model import Schedule
+from hpcctl.site.layout import Layout
+
+_MOST_SIZES = 3
+_GENERATIONS = ["", "volta", "turing", "ampere", "hopper", "blackwell"]
+
+
+def _rank(size: VmSize) -> int:
+    return _GENERATIONS.index(size.gpu_generation) if size.gpu_generation in _GENERATIONS else 0
+
+
+def _will_do(other: VmSize, size: VmSize) -> bool:
+    measures = ("vcpus", "memory_gib", "gpus", "gpu_memory_gib", "infiniband_gbps")
+    is_enough = all(getattr(other, name) >= getattr(size, name) for name in measures)
+    same_maker = other.gpu_model[:3] == size.gpu_model[:3] or not size.has_gpu
+    runs_the_same = (
+        other.architecture == size.architecture and same_maker and _rank(other) >= _rank(size)
+    )
+    return is_enough and runs_the_same and not other.retirement_date and other != size
+
+
+def _alternatives(meter: Vm) -> list[Vm]:
+    if not (size := vm_sizes().get(meter.size.lower())):
+        return []
+    return [meter._replace(size=o.name) for o in vm_sizes().values() if _will_do(o, size)]
+
+
+def savings(layout: Layout, items: Sequence[Item], prices: Prices) -> list[Line]:
+    """The largest first. They are alternatives, and do not add up."""
+    vms = [(item, item.meter) for item in items if isinstance(item.meter, Vm)]
+    prices.load_sizes(other for _, meter in vms for other in _alternatives(meter))
+    found = [
+        {
+            "block": item.block,
+            "kind": kind,
+            "change": change,
+            "saves": round(each * item.full_scale, 2),
+        }
+        for item, meter in vms
+        for kind, change, each in _options(layout, item, meter, prices)
+    ]
+    return sorted(found, key=lambda line: (-line["saves"], line["block"]))
+
+
+def _options(
+    layout: Layout, item: Item, meter: Vm, prices: Prices
+) -> Iterator[tuple[str, str, float]]:
+    """With what each saves on one node."""
+    if (now := prices.of(meter).monthly) is None:
+        return
+    others = [
+        (prices.of(other).monthly or now, "-" in other.size, other)
+        for other in _alternatives(meter)
+    ]
+    # Of a size and its constrained kinds, which cost the same, name the whole one.
+    cheaper: dict[str, tuple[float, str]] = {}
+    for price, _, other in sorted(others):
+        if price < now:
+            cheaper.setdefault(other.names[-1], (price, other.size))
+    for price, name in list(cheaper.values())[:_MOST_SIZES]:
+        yield "size", f"{name} for {meter.size}" + " on Spot" * meter.spot, now - price
+    kind, _, key = item.block.partition(".")
+    is_compute = kind in ("batch", "gpu_pools") or ".queues." in item.block
+    if (
+        is_compute
+        and not meter.spot
+        and (spot := prices.of(meter._replace(spot=True)).monthly or now) < now
+    ):
+        yield "spot", "Spot, if the work survives evictions", now - spot
+    if kind == "gpu_pools" and not layout.site.gpu_pools[key].schedule:
+        office = Schedule.model_validate(
+            {"days": "mon tue wed thu fri", "start": "8:00", "stop": "19:00"}
+        )
+        yield "schedule", "a schedule of weekdays, 08:00 to 19:00", now * (1 - office.share_on)

@@ -1,0 +1,12 @@
+"""The example site files, which `hpcctl init --template` starts from."""
+
+from pathlib import Path
+
+_PACKAGE = Path(__file__).parents[1]
+
+
+def examples() -> dict[str, Path]:
+    """By name. A wheel has them inside the package, and a checkout beside it."""
+    inside = _PACKAGE / "examples"
+    folder = inside if inside.is_dir() else _PACKAGE.with_name("examples")
+    return {file.stem: file for file in sorted(folder.glob("*.yaml"))}

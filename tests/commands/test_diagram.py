@@ -1,0 +1,68 @@
+import itertools
+import re
+from xml.etree import ElementTree
+
+import pytest
+
+from benchmarks.large_site import write_large_site
+from hpcctl import load_site
+from hpcctl.site.layout import Layout
+from tests.support.commands import invoke
+from tests.support.sites import EXAMPLES, ROOT, site_text
+
+SVG = "{http://www.w3.org/2000/svg}"
+
+
+def drawn(file):
+    return ElementTree.fromstring(invoke("diagram", "-f", file).stdout)
+
+
+def corners(rectangle):
+    x, y, width, height = (int(rectangle.get(key, 0)) for key in ("x", "y", "width", "height"))
+    return x, y, x + width, y + height
+
+
+def holds(outer, inner):
+    return (
+        outer[0] <= inner[0]
+        and outer[1] <= inner[1]
+        and inner[2] <= outer[2]
+        and inner[3] <= outer[3]
+    )
+
+
+@pytest.mark.parametrize(
+    "example", [*EXAMPLES, None], ids=lambda path: path.stem if path else "large"
+)
+def test_both_forms_show_every_subnet_and_no_boxes_collide(example, tmp_path):
+    if not example:
+        write_large_site(example := tmp_path / "large.yaml")
+    picture, layout = drawn(example), Layout(load_site(example))
+    chart = invoke("diagram", "-f", example, "--format", "mermaid").stdout
+    for text in ("\n".join(picture.itertext()), chart):
+        assert all(
+            f"{layout.subnet_names[role]}, {cidr}" in text for role, cidr in layout.ranges.items()
+        )
+        assert "way out" in text and ("import, export" in text) == layout.has_blob_link
+    sheet, *boxes = map(corners, picture.iter(f"{SVG}rect"))
+    for one, other in itertools.combinations(boxes, 2):
+        apart = one[2] < other[0] or other[2] < one[0] or one[3] < other[1] or other[3] < one[1]
+        assert holds(sheet, one) and (apart or holds(one, other))
+    declared = set(re.findall(r'(\w+)\["', chart))
+    for start, end in re.findall(r'(?m)^  (\w+) <?-->(?:\|".*"\|)? (\w+)', chart):
+        assert {start, end} <= declared
+
+
+def test_text_from_the_file_stays_text(tmp_path):
+    name = '<b>"]&'
+    (tmp_path / "hpc.yaml").write_text(site_text({"network.name": name, "ignore": "resource-name"}))
+    assert any(name in text for text in drawn(tmp_path / "hpc.yaml").itertext())
+    chart = invoke("diagram", "-f", tmp_path / "hpc.yaml", "--format", "mermaid").stdout
+    assert '["#60;b#62;#34;#93;#38;, 10.0.0.0/16"]' in chart
+
+
+def test_only_a_picture_is_overwritten(tmp_path):
+    lab = ROOT / "examples" / "lab.yaml"
+    invoke("diagram", "-f", lab, "-o", tmp_path / "hpc.yaml", status=2)
+    invoke("diagram", "-f", lab, "-o", tmp_path / "site.mmd")
+    assert [file.read_text()[:9] for file in tmp_path.iterdir()] == ["flowchart"]
