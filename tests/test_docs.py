@@ -6,9 +6,7 @@ import pytest
 
 from hpcctl.commands.root import cli
 from scripts.reference import pages
-from tests.support.sites import ROOT
-
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+from tests.support.manual import PAGES
 
 
 def test_the_reference_pages_are_current():

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.project import tool
-from tests.support.sites import LAB, ROOT
+from tests.support.sites import KEY, LAB, ROOT
 
 SNAPSHOT = ROOT / "tests" / "snapshots" / "test_example[lab].tf.json"
 
@@ -87,7 +87,14 @@ def test_it_installs_outside_the_checkout(checkout, project, source):
 
     # -S leaves out the editable install, so that only the installed copy can be imported.
     (project.folder / "hpc.yaml").write_text(LAB)
+    (project.folder / "key.pub").write_text(KEY)
     project.env["PYTHONPATH"] = os.pathsep.join([str(target), sysconfig.get_path("purelib")])
-    for command in (["synth"], ["init", "-f", "new.yaml"]):
-        project.run(sys.executable, "-S", target / "bin" / "hpcctl", *command)
+    for line in (
+        "synth",
+        "init -f a.yaml",
+        "init -f b.yaml --template gpu --ssh-key key.pub",
+        "gpu export c -f b.yaml",
+    ):
+        project.run(sys.executable, "-S", target / "bin" / "hpcctl", *line.split())
+    assert (project.folder / "c" / "roles" / "gpu_services" / "files" / "watcher.py").exists()
     assert generated(project.folder) == SNAPSHOT.read_text()

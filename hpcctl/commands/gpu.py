@@ -1,33 +1,25 @@
 """`hpcctl gpu`."""
 
 import json
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 import click
 
-from hpcctl.commands import session
+from hpcctl.commands import gpu_nodes, session
 from hpcctl.commands.completion import offering
 from hpcctl.commands.options import (
     DIFFERENCES_FOUND,
-    choose,
     confirm,
     file_option,
     json_option,
     print_json,
     print_table,
     print_text,
-    require_extra,
     yes_option,
 )
 from hpcctl.console import count, say, warn
 from hpcctl.errors import HpcctlError
-
-if TYPE_CHECKING:
-    from hpcctl.gpu.inventory import Node
-    from hpcctl.site.layout import Layout
 
 _pool_argument = click.argument(
     "pool", required=False, shell_complete=offering(lambda layout: layout.site.gpu_pools)
@@ -45,66 +37,6 @@ def _ansible_options(command: Callable[..., None]) -> Callable[..., None]:
     key = click.Path(exists=True, dir_okay=False, resolve_path=True)
     command = click.option("-i", "--identity", type=key, help="Your private key.")(command)
     return click.option("-e", "--extra-vars", "extras", multiple=True, help="For Ansible.")(command)
-
-
-def _pools(layout: "Layout", name: str | None) -> list[str]:
-    pools = layout.site.gpu_pools
-    chosen = [choose("GPU pool", name, pools)] if name or not pools else sorted(pools)
-    for key in [key for key in chosen if not pools[key].is_nvidia]:
-        warn(f"{key} is left out: the roles are for NVIDIA GPUs")
-        chosen.remove(key)
-    return chosen
-
-
-def _nodes(layout: "Layout", pools: list[str]) -> "list[Node]":
-    from hpcctl.gpu.inventory import live_nodes
-
-    azure = session.azure(layout)
-    return [node for pool in pools for node in live_nodes(azure, layout, pool)]
-
-
-def _hop(layout: "Layout") -> str | None:
-    if layout.site.bastion and not layout.hop:
-        raise HpcctlError(
-            "Bastion's tunnel needs a Linux VM to end at", "add `jumpbox: {}`, and apply"
-        )
-    return layout.hop if layout.site.bastion else None
-
-
-def _inventory_for_others(
-    layout: "Layout", nodes: "list[Node]", pools: list[str], port: int
-) -> Any:
-    from hpcctl.azure.access import Door
-    from hpcctl.gpu.inventory import inventory
-
-    return inventory(layout, pools, nodes, Door("127.0.0.1", port) if _hop(layout) else None)
-
-
-def _running(layout: "Layout", name: str | None) -> "list[Node]":
-    require_extra("gpu", "ansible")
-    pools = _pools(layout, name)
-    if not (nodes := _nodes(layout, pools)):
-        raise HpcctlError("no node is running", "look at the pool's `nodes` and `schedule`")
-    for key in pools:
-        pool, found = layout.site.gpu_pools[key], sum(node.pool == key for node in nodes)
-        if found < (pool.schedule.off_nodes if pool.schedule else pool.nodes):
-            warn(f"{key} has {found} of its {pool.nodes} nodes")
-    return nodes
-
-
-@contextmanager
-def _reached(layout: "Layout", nodes: "list[Node]", identity: str | None) -> Iterator[Path]:
-    """A folder to run Ansible in, with the tunnel open."""
-    from hpcctl.azure.access import door
-    from hpcctl.gpu.inventory import inventory
-    from hpcctl.gpu.playbooks import workshop
-
-    with ExitStack() as opened:
-        hop, tunnel = _hop(layout), None
-        if hop:
-            tunnel = opened.enter_context(door(session.environment(layout), layout, hop, 22))
-        pools = sorted({node.pool for node in nodes})
-        yield opened.enter_context(workshop(inventory(layout, pools, nodes, tunnel, identity)))
 
 
 @click.group()
@@ -135,8 +67,10 @@ def inventory(file: Path, host: str | None, port: int) -> None:
     from hpcctl.gpu.inventory import as_script_output
 
     layout = session.layout(file)
-    pools = _pools(layout, None)
-    found = as_script_output(_inventory_for_others(layout, _nodes(layout, pools), pools, port))
+    pools = gpu_nodes.chosen_pools(layout, None)
+    found = as_script_output(
+        gpu_nodes.inventory_for_others(layout, gpu_nodes.nodes_of(layout, pools), pools, port)
+    )
     print_json(found["_meta"]["hostvars"].get(host, {}) if host else found)
 
 
@@ -172,7 +106,7 @@ def configure(
     from hpcctl.gpu.playbooks import run
 
     layout = session.layout(file)
-    nodes = _running(layout, pool)
+    nodes = gpu_nodes.running_nodes(layout, pool)
     if not check:
         restarts = ", and restart those that need it" if reboot else ""
         confirm(f"Configure {count(len(nodes), 'node')}{restarts}?", yes)
@@ -180,7 +114,7 @@ def configure(
         "gpu_settings_reboot": reboot,
         **({"gpu_batch_size": batch_size} if batch_size else {}),
     }
-    with _reached(layout, nodes, identity) as folder:
+    with gpu_nodes.reached(layout, nodes, identity) as folder:
         outcome = run(folder, "configure.yml", variables, extras, check=check)
     results = [(node, outcome.get(node.name, "not run")) for node in nodes]
     words = {"changed": "would change"} if check else {}
@@ -221,9 +155,9 @@ def check(
     from hpcctl.gpu.verdicts import CHECKS, Verdict, judge
 
     layout = session.layout(file)
-    nodes = _running(layout, pool)
+    nodes = gpu_nodes.running_nodes(layout, pool)
     verdicts: dict[str, dict[str, Verdict]] = {}
-    with _reached(layout, nodes, identity) as folder:
+    with gpu_nodes.reached(layout, nodes, identity) as folder:
         run(folder, "check.yml", {"gpu_facts_load": not quick}, extras)
         reports = {path.stem: json.loads(path.read_bytes()) for path in folder.glob("results/*")}
     for key, block in layout.site.gpu_pools.items():
@@ -267,15 +201,19 @@ def export(folder: Path, file: Path, port: int) -> None:
     from hpcctl.gpu import playbooks
 
     layout = session.layout(file)
-    pools = _pools(layout, None)
+    pools = gpu_nodes.chosen_pools(layout, None)
     try:
-        nodes = _nodes(layout, pools)
+        nodes = gpu_nodes.nodes_of(layout, pools)
     except HpcctlError as error:
         warn(f"the inventory has the pools and no nodes: {error.message}")
         nodes = []
     note = "# The nodes at the time of the export. `hpcctl gpu inventory` lists the live ones.\n"
-    playbooks.export(folder, _inventory_for_others(layout, nodes, pools, port), note)
+    playbooks.export(folder, gpu_nodes.inventory_for_others(layout, nodes, pools, port), note)
     print_text(str(folder))
     target = "jumpbox" if layout.hop == layout.jumpbox else "cyclecloud --ssh"
-    tunnel = f"keep `hpcctl tunnel {target} --port {port}` open, and " if _hop(layout) else ""
+    tunnel = (
+        f"keep `hpcctl tunnel {target} --port {port}` open, and "
+        if gpu_nodes.hop_of(layout)
+        else ""
+    )
     say(f"Next: {tunnel}run `ansible-playbook configure.yml` in that folder.")

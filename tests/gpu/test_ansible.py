@@ -11,7 +11,13 @@ from pathlib import Path
 import pytest
 
 from tests.support.commands import invoke
-from tests.support.gpu_nodes import AZ, PYTHON, SSH, Node, seed, write
+from tests.support.gpu_nodes import (
+    Node,
+    ansible_environment,
+    confining_variables,
+    seed,
+    write,
+)
 
 pytestmark = pytest.mark.slow
 
@@ -28,12 +34,7 @@ TRAIN = {
 class Fleet(dict):
     def __init__(self, project, folder):
         self.project, self.folder = project, folder
-        self.variables = json.dumps(
-            {
-                "gpu_root": f"{folder}/{{{{ ansible_host }}}}",
-                "ansible_python_interpreter": str(PYTHON),
-            }
-        )
+        self.variables = confining_variables(folder)
 
     def start(self, changes=TRAIN, **sizes):
         self.project.write(changes, "gpu")
@@ -52,17 +53,8 @@ class Fleet(dict):
 
 @pytest.fixture
 def fleet(in_cloud, tmp_path, monkeypatch):
-    write(tmp_path / "bin" / "ssh", SSH, 0o755)
-    write(tmp_path / "bin" / "az", AZ, 0o755)
-    for name, value in {
-        "PATH": f"{tmp_path / 'bin'}:{BIN}:{os.environ['PATH']}",
-        "NODES": tmp_path / "nodes",
-        "ANSIBLE_HOME": tmp_path / "ansible",
-        "ANSIBLE_REMOTE_TMP": tmp_path / "remote",
-        "ANSIBLE_SSH_TRANSFER_METHOD": "piped",
-        "ANSIBLE_SSH_USETTY": "0",
-    }.items():
-        monkeypatch.setenv(name, str(value))
+    for name, value in ansible_environment(tmp_path, os.environ["PATH"]).items():
+        monkeypatch.setenv(name, value)
     return Fleet(in_cloud, tmp_path / "nodes")
 
 

@@ -43,6 +43,26 @@ def write(file, text, mode=0o644):
     file.chmod(mode)
 
 
+def ansible_environment(folder, path):
+    """With it, `ssh ADDRESS` enters `folder`/nodes/ADDRESS."""
+    write(folder / "bin" / "ssh", SSH, 0o755)
+    write(folder / "bin" / "az", AZ, 0o755)
+    return {
+        "PATH": f"{folder / 'bin'}:{Path(sys.executable).parent}:{path}",
+        "NODES": str(folder / "nodes"),
+        "ANSIBLE_HOME": str(folder / "ansible"),
+        "ANSIBLE_REMOTE_TMP": str(folder / "remote"),
+        "ANSIBLE_SSH_TRANSFER_METHOD": "piped",
+        "ANSIBLE_SSH_USETTY": "0",
+    }
+
+
+def confining_variables(nodes):
+    """For `-e`. Without them the roles would write to this machine's /etc."""
+    root = f"{nodes}/{{{{ ansible_host }}}}"
+    return json.dumps({"gpu_root": root, "ansible_python_interpreter": str(PYTHON)})
+
+
 class Node:
     """A healthy ND H100 v5 on the HPC image."""
 
