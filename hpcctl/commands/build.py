@@ -116,6 +116,7 @@ def apply(
     if plan_file and replace:
         raise click.UsageError("--replace goes with `plan` when the plan is saved")
     from hpcctl.terraform import deployment, report, risk
+    from hpcctl.terraform.drift.forgotten import require_nothing_forgotten
 
     with session.workspace(file, warnings=True) as (site_file, space):
         if not skip_doctor:
@@ -128,6 +129,7 @@ def apply(
         ) as saved:
             verdicts = deployment.verdicts(saved, site_file)
             print_text(report.render(verdicts))
+            require_nothing_forgotten(space, state, saved)
             risk.require_permission(verdicts, allowed)
             if terms := deployment.terms_to_accept(space, saved):
                 print_text(f"The marketplace terms of {terms.offer} will be accepted.")

@@ -71,6 +71,7 @@ def _vms(layout: Layout, group: Machines) -> Iterator[Item]:
     pool = site.gpu_pools.get(str(group.path[1])) if group.path[0] == "gpu_pools" else None
     words = ["up to" * group.is_ceiling, f"{group.number} x {group.size}", "Spot" * group.spot]
     label, number = " ".join(filter(None, words)) + ", Windows" * is_windows, float(group.number)
+    label += f", {group.purpose}" if group.purpose else ""
     if pool and pool.schedule:
         share = pool.schedule.share_on
         number = share * pool.nodes + (1 - share) * pool.schedule.off_nodes

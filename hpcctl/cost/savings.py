@@ -7,8 +7,10 @@ from hpcctl.cost.estimate import Line
 from hpcctl.cost.items import Item
 from hpcctl.cost.meters import Vm
 from hpcctl.cost.prices import Prices
+from hpcctl.site.findings import dotted
 from hpcctl.site.gpu_model import Schedule
 from hpcctl.site.layout import Layout
+from hpcctl.site.rules.nodes import coupled
 
 _MOST_SIZES = 3
 _GENERATIONS = ["", "volta", "turing", "ampere", "hopper", "blackwell"]
@@ -75,7 +77,9 @@ def _options(
         and not meter.spot
         and (spot := prices.of(meter._replace(spot=True)).monthly or now) < now
     ):
-        yield "spot", "Spot, if the work survives evictions", now - spot
+        is_mpi = item.block in (dotted(group.path) for group in coupled(layout))
+        catch = "but one eviction ends an MPI job" if is_mpi else "if the work survives evictions"
+        yield "spot", f"Spot, {catch}", now - spot
     if kind == "gpu_pools" and not layout.site.gpu_pools[key].schedule:
         office = Schedule.model_validate(
             {"days": "mon tue wed thu fri", "start": "8:00", "stop": "19:00"}

@@ -18,6 +18,8 @@ class Machines(NamedTuple):
     zone: str | None = None
     boot_disk_gib: int | None = None
     """None if the image decides."""
+    purpose: str = ""
+    """Where the key alone does not tell."""
 
     @property
     def subnet(self) -> str:
@@ -42,9 +44,10 @@ def machines(layout: Layout) -> list[Machines]:
         if cluster.template:
             continue
         head = Machines(("clusters", key, "head_size"), cluster.head_size)
-        found.append(head._replace(zone=layout.head_zone(cluster)))
+        found.append(head._replace(zone=layout.head_zone(cluster), purpose="head node"))
         if cluster.login_nodes:
-            found.append(head._replace(number=cluster.login_nodes, zone=layout.node_zone))
+            login = head._replace(number=cluster.login_nodes, purpose="login")
+            found.append(login._replace(zone=layout.node_zone))
         found += [
             Machines(
                 ("clusters", key, "queues", name, "size"),

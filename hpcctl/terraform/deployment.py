@@ -183,6 +183,11 @@ def carry_out(
         _explain_scripts(space, error)
         if "Saved plan" in error.message:
             error.hint = "the state has changed since the plan was made: plan again"
+        if "RequestDisallowedByPolicy" in error.message:
+            error.hint = (
+                "ask for an exemption, or build without what the policy denies: see rbac.manage, "
+                "network.public_ips and network.existing. What was done is in the state"
+            )
         error.hint = error.hint or (
             "what was done is in the state. Azure may hold more than that: run "
             f"`hpcctl import-drift`, then `hpcctl {occasion}` again"

@@ -74,8 +74,12 @@ def require_permission(verdicts: list[Verdict], allowed: Collection[str]) -> Non
     if not refused:
         return
     hints = []
-    if any(type_of(verdict.change.address) == LUSTRE for verdict in refused.values()):
+    lustre = {b: v.change for b, v in refused.items() if type_of(v.change.address) == LUSTRE}
+    unlinked = [b for b, change in lustre.items() if not change.raw["before"].get("hsm_setting")]
+    if len(unlinked) < len(lustre):
         hints.append("run `hpcctl lustre export` first: what is not exported is lost")
+    if unlinked:
+        hints.append(f"copy what you need off {', '.join(unlinked)} first: it has no blob link")
     if any(key.endswith(".head_zone") for verdict in refused.values() for key in verdict.keys):
         hints.append("to keep the home directories, set head_zone to what it was, or to `none`")
     hints += _rename_hints(verdicts)
@@ -156,4 +160,5 @@ class _Causes:
         # A new container is no cause of its own: the `blob` link that names it is.
         targets = self._plan.refers_to(change.address, argument) & self._renewed.keys()
         is_new = any(self._renewed[target].action == "create" for target in targets)
+        is_new &= argument != "principal_id"  # Its own key names only Lustre's principal.
         return (own or inherited) if is_new else (inherited or own)

@@ -159,7 +159,9 @@ def _on_stop(handler: Callable[[int], object]) -> Iterator[None]:
 
 def _describe(diagnostic: Event) -> str:
     subject = f"{diagnostic['address']}: " if diagnostic.get("address") else ""
-    return f"{subject}{diagnostic['summary']}\n{diagnostic.get('detail', '')}".strip()
+    parts = dict.fromkeys([diagnostic["summary"], diagnostic.get("detail", "")])  # Often the same.
+    text = re.sub(r"(?<=already exists) - to be managed via Terraform.*", "", "\n".join(parts))
+    return f"{subject}{text}".strip()
 
 
 def _plain(text: str) -> str:

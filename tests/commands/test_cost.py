@@ -107,6 +107,8 @@ def test_savings_keep_cores_memory_gpus_and_fabric(site):
         ("batch.pools.cfd", "Spot,"): 2 * 6 * MONTH,
         ("batch.pools.cfd", "Standard_HX176rs"): 2 * 1 * MONTH,
     }
+    warned = {line["block"] for line in cost()["savings"] if "MPI" in line["change"]}
+    assert warned == {"gpu_pools.train"}
 
 
 def test_prices_are_cached_and_old_ones_serve_with_their_date_if_the_service_fails(site):

@@ -138,3 +138,11 @@ def test_what_a_site_hands_over_to_others_is_forgotten_and_not_deleted(network):
     refusal = network.hpcctl(*DESTROY, status=1).stderr
     assert "hpcctl state rm azurerm_resource_group.main" in refusal
     assert network.writes() == []
+
+
+def test_a_failed_apply_names_each_cause_once_and_the_way_round_a_policy(network):
+    company.move_in(network.cloud.arm)
+    network.hpcctl("state", "rm", "azurerm_nat_gateway_public_ip_association.nat", "--yes")
+    network.write({"cyclecloud": DROP, "lustre": DROP})
+    failure = network.hpcctl("apply", "--yes", status=1).stderr
+    assert failure.count("already exists") == 1 and "network.public_ips" in failure

@@ -114,3 +114,12 @@ def test_keep_data_removes_what_costs_by_the_hour_and_apply_brings_it_back(lab):
         if "/Microsoft.Storage/" in r["target"] and "roleAss" not in r["target"]
     ] == []
     lab.hpcctl("plan", "--check")
+
+
+def test_a_forgotten_server_does_not_lose_its_roles(lab):
+    lab.hpcctl("state", "rm", "cyclecloud", "--yes")
+    refusal = lab.hpcctl("apply", "--yes", "--allow-data-loss", "all", status=1)
+    assert "azurerm_virtual_machine.cyclecloud" in refusal.stderr
+    assert "hpcctl import-drift" in refusal.stderr
+    assert "cyclecloud_group_contributor  (cyclecloud)" in refusal.stdout
+    assert lab.requests("DELETE") == lab.requests("PUT") == []

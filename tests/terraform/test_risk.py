@@ -53,3 +53,9 @@ def test_secrets_are_masked():
     }
     text = render(verdicts({"azurerm_storage_account.data": ["update"]}, **change))
     assert "hush" not in text and text.count("(sensitive) -> (sensitive)") == 2
+
+
+def test_a_file_system_with_no_blob_link_is_not_told_to_export():
+    with pytest.raises(HpcctlError) as refusal:
+        require_permission(verdicts({f"{LUSTRE}.a": ["delete"]}), [])
+    assert "no blob link" in refusal.value.hint and "export" not in refusal.value.hint

@@ -17,7 +17,7 @@ _MOST_ON_A_FABRIC = 100
 _RDMA_RANGE = IPv4Network("172.16.0.0/16")
 
 
-class _Coupled(NamedTuple):
+class Coupled(NamedTuple):
     """Nodes that run one job together."""
 
     path: KeyPath
@@ -29,20 +29,20 @@ class _Coupled(NamedTuple):
     on_one_fabric: bool = True
 
 
-def _coupled(layout: Layout) -> Iterator[_Coupled]:
+def coupled(layout: Layout) -> Iterator[Coupled]:
     for path, cluster, queue in queues(layout):
         if queue.mpi:
             spot, is_slurm = "spot" if queue.spot else None, cluster.scheduler == "slurm"
-            yield _Coupled(path, queue.size, queue.max_nodes, "max_nodes", spot, is_slurm)
+            yield Coupled(path, queue.size, queue.max_nodes, "max_nodes", spot, is_slurm)
     for key, pool in layout.batch_pools.items():
         if pool.mpi:
             spot = "spot_nodes" if pool.spot_nodes else None
             path = ("batch", "pools", key)
-            yield _Coupled(path, pool.size, pool.most_nodes, "dedicated_nodes", spot)
+            yield Coupled(path, pool.size, pool.most_nodes, "dedicated_nodes", spot)
     for key, gpus in layout.site.gpu_pools.items():
         if gpus.infiniband:
             spot = "spot" if gpus.spot else None
-            yield _Coupled(("gpu_pools", key), gpus.size, gpus.nodes, "nodes", spot)
+            yield Coupled(("gpu_pools", key), gpus.size, gpus.nodes, "nodes", spot)
 
 
 @rule()
@@ -59,7 +59,7 @@ def nodes_fit_subnet(layout: Layout) -> Iterator[Problem]:
 @rule()
 def mpi_nodes(layout: Layout) -> Iterator[Problem]:
     """A Slurm MPI partition or a pool is one scale set, which puts 100 nodes on one fabric."""
-    for group in _coupled(layout):
+    for group in coupled(layout):
         if group.on_one_fabric and group.nodes > _MOST_ON_A_FABRIC:
             message = f"{group.nodes} nodes do not fit on one fabric"
             hint = f"use {_MOST_ON_A_FABRIC}, or waive this once Azure support has raised the limit"
@@ -72,7 +72,7 @@ def rdma_range(layout: Layout) -> Iterator[Problem]:
     space = layout.site.network.address_space
     ranges: dict[KeyPath, IPv4Network] = {SPACE: space} if space else {}
     ranges = ranges or {cidr_path(role): cidr for role, cidr in layout.ranges.items()}
-    has_fabric = any(group.path[0] != "clusters" for group in _coupled(layout))
+    has_fabric = any(group.path[0] != "clusters" for group in coupled(layout))
     for path, cidr in ranges.items():
         if has_fabric and cidr.overlaps(_RDMA_RANGE):
             message = f"{cidr} overlaps {_RDMA_RANGE}, which InfiniBand takes"
@@ -82,7 +82,7 @@ def rdma_range(layout: Layout) -> Iterator[Problem]:
 @rule("warning")
 def mpi_without_infiniband(layout: Layout) -> Iterator[Problem]:
     """MPI then runs over Ethernet, many times slower."""
-    for group in _coupled(layout):
+    for group in coupled(layout):
         size = vm_sizes().get(group.size.lower())
         if size and not size.infiniband and group.path[0] != "gpu_pools":  # There it is an error.
             message = f"{size.name} has no InfiniBand"
@@ -92,7 +92,7 @@ def mpi_without_infiniband(layout: Layout) -> Iterator[Problem]:
 @rule("warning")
 def mpi_on_spot(layout: Layout) -> Iterator[Problem]:
     """The eviction of one node ends the whole job."""
-    for group in _coupled(layout):
+    for group in coupled(layout):
         if group.spot_key:
             hint = "use false" if group.spot_key == "spot" else "use 0"
             yield Problem((*group.path, group.spot_key), "one eviction ends a whole MPI job", hint)
