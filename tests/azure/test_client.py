@@ -23,6 +23,7 @@ def test_lists_are_paged_and_throttling_is_waited_out(in_cloud):
     assert [group["name"] for group in connect().items(GROUPS, API)] == [f"g{n}" for n in range(8)]
 
 
+@pytest.mark.slow
 def test_only_a_404_means_absent(in_cloud, monkeypatch):
     assert connect().get(f"{GROUPS}/none", API) is None
     in_cloud.fault("none", method="GET", status=403)

@@ -63,6 +63,7 @@ def test_synth_runs_the_rules_and_writes_nothing_if_they_fail(project):
     assert [path.name for path in project.folder.iterdir()] == ["hpc.yaml"]
 
 
+@pytest.mark.slow
 def test_output_is_the_same_from_any_folder_and_holds_no_path_or_secret(project):
     other = project.beside("a dir with 'quotes' é")
     for site in (project, other):

@@ -28,6 +28,7 @@ def test_a_large_site_outgrows_none_of_azures_limits(tmp_path):
 
 
 @pytest.mark.parametrize("example", ["batch", "gpu"])
+@pytest.mark.slow
 def test_a_site_loads_only_the_bindings_that_it_uses(project, example):
     project.write(example=example)
     probe = "import sys, hpcctl.commands.root as r\ntry: r.main()\nfinally: print(*sys.modules)"

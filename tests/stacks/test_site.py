@@ -238,6 +238,7 @@ SITES = st.fixed_dictionaries(
 
 @settings(max_examples=50)
 @given(SITES)
+@pytest.mark.slow
 def test_any_site_that_passes_also_synthesizes_with_ranges_apart(changes):
     file = inspect_text(site_text(changes))
     assume(not file.errors)

@@ -207,7 +207,7 @@ class Offers:
             used["cores"] += cores
         for group in self._in(region, "Microsoft.Compute/virtualMachineScaleSets"):
             family, cores = SIZES[group["sku"]["name"]]
-            is_spot = group["properties"]["virtualMachineProfile"].get("priority") == "Spot"
+            is_spot = group["properties"].get("virtualMachineProfile", {}).get("priority") == "Spot"
             for name in ["lowPriorityCores"] if is_spot else [family, "cores"]:
                 used[name] += cores * group["sku"]["capacity"]
         return [self._usage(name, number) for name, number in used.items()]
