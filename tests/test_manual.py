@@ -87,7 +87,8 @@ def test_batch_jobs(project):
     write(project.folder / "commands.txt", "echo one\necho two\n")
     for line in BLOCKS[BATCH]:
         type_in(project, line)
-        wait_until(lambda: project.json("batch", "status", "shot1")["jobs"][0]["succeeded"] == 100)
+        tasks = project.cloud.batch.jobs["shot1"].tasks.values()
+        wait_until(lambda tasks=tasks: {task["state"] for task in tasks} == {"completed"})
     assert project.cloud.blobs[f"{batch.BLOBS}batch/shot1/17/17.png"] == b"x"
     assert len(project.cloud.batch.jobs) == 3
 

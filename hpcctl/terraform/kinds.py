@@ -34,6 +34,9 @@ class Kind:
 
     holds_data: bool = False
     costs_by_the_hour: bool = False
+    named_after_key: bool = False
+    """hpcctl's are named `<site>-<key>`, so one with another name is the user's own."""
+
     disruptive: tuple[str, ...] = ()
     """Arguments whose update in place interrupts work, or that Azure refuses while in use."""
 
@@ -306,6 +309,7 @@ KINDS = {
             "admin_ssh_key": "admin.ssh_public_key admin.ssh_public_key_file",
         },
         costs_by_the_hour=True,
+        named_after_key=True,
         unread=("timeouts", "custom_data"),
     ),
     SCHEDULE: Kind(
@@ -318,6 +322,7 @@ KINDS = {
         "{group}/providers/Microsoft.Compute/proximityPlacementGroups/{name}",
         COMPUTE_API,
         {"zone": "{block}.zone lustre", "allowed_vm_sizes": "{block}.size"},
+        named_after_key=True,
     ),
     "azurerm_consumption_budget_resource_group": Kind(
         "budget",

@@ -123,6 +123,9 @@ def _blocks_lost(change: Change, plan: Plan) -> list[str]:
         shown = {other.address for other in plan.changes if _removes(other)}
         hidden = [address for address in plan.existing if address not in shown]
         return sorted({block_of(address) for address in hidden if _holds_data(address)})
+    kind, key = kind_of(change.address), change.address.partition(".")[2]
+    if kind and kind.named_after_key and not change.raw["before"]["name"].endswith(f"-{key}"):
+        return [change.address]
     return [block_of(change.address)] if _holds_data(change.address) else []
 
 

@@ -59,3 +59,9 @@ def test_a_file_system_with_no_blob_link_is_not_told_to_export():
     with pytest.raises(HpcctlError) as refusal:
         require_permission(verdicts({f"{LUSTRE}.a": ["delete"]}), [])
     assert "no blob link" in refusal.value.hint and "export" not in refusal.value.hint
+
+
+@pytest.mark.parametrize(("name", "risk"), [("lab-train", "disruptive"), ("mine", "data-loss")])
+def test_a_scale_set_of_the_users_own_is_guarded(name, risk):
+    actions = {"azurerm_linux_virtual_machine_scale_set.train": ["delete"]}
+    assert verdicts(actions, before={"name": name})[0].risk == risk
