@@ -21,7 +21,7 @@ def require_borrowed_kept(space: Workspace, plan: Plan) -> None:
         is_own_addition = type_of(change.address) in (PEERING, ROLE_ASSIGNMENT)
         return f"{resource_id}/".startswith(shared) and not is_own_addition
 
-    removals = (change for change in plan.changes if change.action in ("delete", "replace"))
+    removals = (change for change in plan.changes if change.removes)
     if addresses := [change.address for change in removals if is_borrowed(change)]:
         # A network keeps its security groups and gateway too.
         forget = {"network" if within_block(block_of(a), "network") else a for a in addresses}

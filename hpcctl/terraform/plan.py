@@ -41,6 +41,10 @@ class Change:
     """Terraform's `action_reason`."""
     raw: Json
 
+    @property
+    def removes(self) -> bool:
+        return self.action in ("delete", "replace")
+
     @cached_property
     def differences(self) -> list[Difference]:
         """For a replacement, only those that force it."""

@@ -105,10 +105,6 @@ def _rename_hints(verdicts: list[Verdict]) -> list[str]:
     return []
 
 
-def _removes(change: Change) -> bool:
-    return change.action in ("delete", "replace")
-
-
 def _holds_data(address: str) -> bool:
     """A type that hpcctl does not generate might."""
     kind = kind_of(address)
@@ -116,11 +112,11 @@ def _holds_data(address: str) -> bool:
 
 
 def _blocks_lost(change: Change, plan: Plan) -> list[str]:
-    if not _removes(change):
+    if not change.removes:
         return []
     if type_of(change.address) == GROUP:
         # Deleting a group deletes its contents, even those that the plan shows as unchanged.
-        shown = {other.address for other in plan.changes if _removes(other)}
+        shown = {other.address for other in plan.changes if other.removes}
         hidden = [address for address in plan.existing if address not in shown]
         return sorted({block_of(address) for address in hidden if _holds_data(address)})
     kind, key = kind_of(change.address), change.address.partition(".")[2]
@@ -130,7 +126,7 @@ def _blocks_lost(change: Change, plan: Plan) -> list[str]:
 
 
 def _disrupts(change: Change) -> bool:
-    if _removes(change):
+    if change.removes:
         return type_of(change.address) not in (WAIT, RUN_COMMAND)
     kind = kind_of(change.address)
     return bool(kind and set(kind.disruptive) & set(change.arguments))

@@ -14,7 +14,7 @@ from hpcctl.terraform.workspace import Workspace
 
 def require_nothing_forgotten(space: Workspace, state: State, plan: Plan) -> None:
     """Terraform would first remove what refers to such a resource, and then fail to create it."""
-    if not any(change.action in ("replace", "delete") for change in plan.changes):
+    if not any(change.removes for change in plan.changes):
         return
     declared = resources(space.config)
     new = [c.address for c in plan.changes if c.action == "create" and c.address in declared]
